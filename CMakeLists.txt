@@ -32,3 +32,13 @@ add_part(base src/base PkgConfig::UTF8PROC Threads::Threads m)
 target_include_directories(base PRIVATE ${XXHASH_INCLUDE_DIRS})
 add_part(model src/model base)
 add_part(infer src/infer model)
+add_part(analysis src/analysis infer PkgConfig::PCRE2)
+set_source_files_properties(src/analysis/weight_stats.c src/model/elem.c
+  PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-ftree-vectorize")
+add_part(report src/report analysis PkgConfig::JANSSON ${CMAKE_DL_LIBS})
+add_part(profiler profiler report)
+add_part(views views report profiler PkgConfig::NCURSES)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(onnxtop ${cli_sources})
+target_link_libraries(onnxtop PRIVATE views)

@@ -52,10 +52,12 @@ typedef struct { uint32_t first, count; } Span;                   // Consecutive
 
 static inline IdList ids_of(IdVec vec) { return (IdList){vec.items, vec.count}; }
 
+IdList keep_ids(IdVec ids, Arena *arena); // Moves them into the arena.
+
 #define FOR_SPAN(id, span) for (uint32_t id = (span).first, id##_end = id + (span).count; id < id##_end; id++)
 // One loop over a list that is evaluated once, so `break` and `continue` work as usual.
-#define FOR_IDS(id, list) \
-    for (IdList id##_rest = (list), *id##_once = &id##_rest; id##_once; id##_once = NULL) \
+#define FOR_IDS(id, ...) \
+    for (IdList id##_rest = (__VA_ARGS__), *id##_once = &id##_rest; id##_once; id##_once = NULL) \
         for (uint32_t id = 0; id##_rest.count && (id = *id##_rest.items, true); id##_rest.items++, id##_rest.count--)
 
 // For each of `group_count` keys, the items that have it, in their order.
@@ -81,6 +83,7 @@ bool str_ends(Str s, const char *suffix);
 bool str_contains(Str s, const char *part);
 bool str_equal_folded(Str a, Str b);       // Ignores ASCII case,
 bool str_contains_folded(Str s, Str part); // as does this.
+bool word_in(Str word, const char *list); // Spaces separate the words of the list.
 int str_compare(Str a, Str b);
 Str str_trim(Str s);
 // Returns what precedes the first `separator`, or all, and moves `rest` past it.

@@ -51,6 +51,11 @@ Dim dim_less(DimPool *pool, Dim a, Dim b);    // 1 or 0, as a formula.
 Dim dim_differs(DimPool *pool, Dim a, Dim b); // Likewise.
 Dim dim_select(DimPool *pool, Dim one_or_zero, Dim if_one, Dim if_zero);
 
+// A long sum, whose partial results are not stored. Zero-initialise it.
+typedef struct { struct Poly *total; } DimSum;
+void dim_sum_add(const DimPool *pool, DimSum *sum, Dim more);
+Dim dim_sum_finish(DimPool *pool, DimSum *sum); // Frees it.
+
 Answer dim_at_most(DimPool *pool, Dim a, Dim b);
 // Whether a > b even where input sizes are 0. Only this may be the ground for an error.
 bool dim_surely_above(DimPool *pool, Dim a, Dim b);
@@ -60,6 +65,8 @@ void dim_assume_at_most(DimPool *pool, Dim a, Dim b); // Later comparisons may r
 // by zero or an overflow leaves the result open.
 bool dim_evaluate(const DimPool *pool, Dim dim, const int64_t *sizes, int64_t *result);
 void dim_list_symbols(const DimPool *pool, Dim dim, IdVec *symbols); // Adds those not yet listed.
+// A bit for each of the first 31 symbols that it has, and the top bit for any later one.
+uint32_t dim_symbol_mask(const DimPool *pool, Dim dim);
 void dim_write(const DimPool *pool, Dim dim, Text *text);            // Python syntax; "?" if unknown.
 const char *dim_text(const DimPool *pool, Dim dim, Arena *arena);
 

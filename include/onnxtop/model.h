@@ -245,6 +245,7 @@ Str node_property(const Model *model, NodeId node, const char *key); // From met
 
 // For messages: the safe name, or "#12" for a node that has none.
 const char *node_label(const Model *model, NodeId node, Arena *arena);
+const char *node_title(const Model *model, NodeId node, Arena *arena); // With its op first.
 const char *value_label(const Model *model, ValueId value, Arena *arena);
 // The calling nodes and subgraph attributes that lead to a graph, outermost first, unescaped.
 typedef struct { const Str *items; uint32_t count; } StrList;

@@ -103,6 +103,13 @@ void arena_free(Arena *arena)
     *arena = (Arena){0};
 }
 
+IdList keep_ids(IdVec ids, Arena *arena)
+{
+    IdList kept = {arena_copy(arena, ids.items, ids.count, sizeof *ids.items), ids.count};
+    free(ids.items);
+    return kept;
+}
+
 Groups groups_make(const uint32_t *keys, uint32_t item_count, uint32_t group_count)
 {
     Groups groups = {ALLOCATE(uint32_t, (size_t)group_count + 2), ALLOCATE(uint32_t, item_count)};

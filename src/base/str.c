@@ -49,6 +49,14 @@ bool str_contains_folded(Str s, Str part)
     return false;
 }
 
+bool word_in(Str word, const char *list)
+{
+    for (Str rest = str_of(list); rest.length;)
+        if (str_equal(str_split(&rest, ' '), word))
+            return true;
+    return false;
+}
+
 int str_compare(Str a, Str b)
 {
     size_t shared = LESSER(a.length, b.length);

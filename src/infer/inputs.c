@@ -14,15 +14,8 @@ typedef struct {
     Interner identifiers;
 } Binder;
 
-static bool is_reserved(Str word)
-{
-    Str reserved = STR("False None True and as assert async await break class continue def del elif else except finally for from "
-                       "global if import in is lambda max min nonlocal not or pass raise return try while with yield");
-    while (reserved.length)
-        if (str_equal(str_split(&reserved, ' '), word))
-            return true;
-    return false;
-}
+static const char reserved_words[] = "False None True and as assert async await break class continue def del elif else except finally for from "
+                       "global if import in is lambda max min nonlocal not or pass raise return try while with yield";
 
 static const char *identifier_for(Binder *binder, Str name)
 {
@@ -36,7 +29,7 @@ static const char *identifier_for(Binder *binder, Str name)
         text_add_str(&text, is_letter || isdigit((uint8_t)name.data[at]) ? str_slice(name, at, end) : STR("_"));
         at = end;
     }
-    text_add(&text, is_reserved(text_str(&text)) ? "_" : "");
+    text_add(&text, word_in(text_str(&text), reserved_words) ? "_" : "");
     if (intern_find(&binder->identifiers, text_str(&text)) != NO_ID)
         text_printf(&text, "_%u", binder->identifiers.keys.count + 1);
     const char *identifier = text_finish(&text, binder->in->arena);

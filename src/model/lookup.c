@@ -76,6 +76,11 @@ const char *node_label(const Model *model, NodeId node, Arena *arena)
     return arena_safe(arena, name_or_id(model, node, arena));
 }
 
+const char *node_title(const Model *model, NodeId node, Arena *arena)
+{
+    return arena_printf(arena, "%s %s", arena_safe(arena, node_op(model, node)->type), node_label(model, node, arena));
+}
+
 const char *value_label(const Model *model, ValueId value, Arena *arena)
 {
     return arena_safe(arena, model_value(model, value)->name);

@@ -66,7 +66,8 @@ Dim poly_store(DimPool *pool, const Poly *poly)
     for (const Term *term = poly->terms; term < poly->terms + poly->count; term++) {
         for (uint32_t i = 0; i < MOST_FACTORS && term->atoms[i]; i++) {
             expression.weight += atom_at(pool, term->atoms[i])->weight;
-            expression.depends_on_data |= atom_at(pool, term->atoms[i])->depends_on_data;
+            expression.symbol_mask |= atom_at(pool, term->atoms[i])->symbol_mask;
+ expression.depends_on_data |= atom_at(pool, term->atoms[i])->depends_on_data;
         }
     }
     if (expression.weight > MOST_WEIGHT)
@@ -170,7 +171,7 @@ static Dim dim_of_atom(DimPool *pool, uint32_t atom)
 
 Dim dim_symbol(DimPool *pool, Symbol symbol)
 {
-    VEC_PUSH(pool->atoms, (Atom){ATOM_SYMBOL, .symbol = pool->symbols.count, .weight = 1, .depends_on_data = !symbol.is_input,
+    VEC_PUSH(pool->atoms, (Atom){ATOM_SYMBOL, .symbol = pool->symbols.count, .weight = 1, .symbol_mask = 1u << LESSER(pool->symbols.count, 31), .depends_on_data = !symbol.is_input,
                                  .low = {0, symbol.is_input}, .high = {INT64_MAX, INT64_MAX}});
     symbol.dim = dim_of_atom(pool, pool->atoms.count - 1);
     VEC_PUSH(pool->symbols, symbol);
@@ -200,7 +201,7 @@ Dim atom_make(DimPool *pool, AtomKind kind, Dim a, Dim b)
     uint32_t index = intern_copy(&pool->atom_keys, BYTES_OF(key), &pool->arena);
     if (index == pool->atom_dims.count) {
         Expression first = expression_of(pool, a), second = expression_of(pool, b);
-        Atom atom = {kind, a, b, .weight = first.weight + second.weight, .depends_on_data = first.depends_on_data || second.depends_on_data};
+        Atom atom = {kind, a, b, .weight = first.weight + second.weight, .symbol_mask = first.symbol_mask | second.symbol_mask, .depends_on_data = first.depends_on_data || second.depends_on_data};
         atom_set_bounds(pool, &atom);
         VEC_PUSH(pool->atoms, atom);
         bool is_settled = atom.low[FROM_ONE] == atom.high[FROM_ONE];
@@ -237,6 +238,11 @@ bool dim_is_constant(const DimPool *pool, Dim dim)
 bool dim_is_formula(const DimPool *pool, Dim dim)
 {
     return dim_known(dim) && !expression_of(pool, dim).depends_on_data;
+}
+
+uint32_t dim_symbol_mask(const DimPool *pool, Dim dim)
+{
+ return expression_of(pool, dim).symbol_mask;
 }
 
 Dim dim_memoised(DimPool *pool, MemoKind kind, Dim a, Dim b, Dim (*compute)(DimPool *, Dim, Dim))
@@ -296,4 +302,20 @@ Dim dim_mul(DimPool *pool, Dim a, Dim b)
     if (dim_is(a, 0) || dim_is(b, 1))
         return a;
     return dim_is(a, 1) || dim_is(b, 0) ? b : dim_memoised(pool, MEMO_MUL, a, b, product);
+}
+
+void dim_sum_add(const DimPool *pool, DimSum *sum, Dim more)
+{
+    if (!sum->total)
+        sum->total = ALLOCATE(Poly, 1);
+    if (!dim_is(more, 0))
+        poly_add_dim(pool, sum->total, more, 1);
+}
+
+Dim dim_sum_finish(DimPool *pool, DimSum *sum)
+{
+    Dim total = sum->total ? poly_store(pool, sum->total) : DIM(0);
+    free(sum->total);
+    *sum = (DimSum){0};
+    return total;
 }

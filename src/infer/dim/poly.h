@@ -10,7 +10,7 @@ typedef struct {
 } Term;
 
 // Terms descend by their atoms. Only the used ones are stored or may be read.
-typedef struct {
+typedef struct Poly {
     int64_t constant;
     uint32_t count;
     uint32_t is_lost; // It overflowed, grew too large, or was made from an unknown.
@@ -25,13 +25,14 @@ typedef enum { ATOM_SYMBOL, ATOM_DIV, ATOM_MIN, ATOM_MAX } AtomKind;
 typedef struct {
     AtomKind kind;
     Dim a, b;
-    uint32_t symbol, weight;
+    uint32_t symbol, weight, symbol_mask;
     bool depends_on_data;
     int64_t low[2], high[2]; // INT64_MIN and INT64_MAX stand for no bound.
 } Atom;
 
 typedef struct {
     uint32_t weight; // About how many names and signs it takes to write.
+    uint32_t symbol_mask;
     bool depends_on_data;
     int64_t assumed_low;
 } Expression;

@@ -52,13 +52,17 @@ static bool infer_integer_matmul(Infer *in)
 static bool general_product(Infer *in, uint32_t second, uint32_t bias)
 {
     const Fact *a = input(in, 0), *b = input(in, second);
-    if (a->rank > 2)
-        return fail_shape(in, "%s multiplies matrices only, and %s has rank %u. Use MatMul and Add, or flatten it first.", in->schema->name, described(in, 0), a->rank);
-    if (!require_rank(in, 0, 2, 2) || !require_rank(in, second, 2, 2))
+    bool takes_batches = in->schema->since >= 29 && !in->schema->domain[0], flips_a = int_attr(in, "transA"), flips_b = int_attr(in, "transB");
+    if (a->rank > 2 && !takes_batches)
+        return fail_shape(in, "%s multiplies matrices only before opset 29, and %s has rank %u. Use MatMul and Add, or flatten it first.", in->schema->name, described(in, 0), a->rank);
+    if (!require_rank(in, 0, takes_batches && !flips_a ? 1 : 2, MOST_RANK) || !require_rank(in, second, 2, 2) || !require_inner(in, dim_at(a, flips_a ? -2 : -1), second, dim_at(b, flips_b)))
         return false;
-    int a_inner = !int_attr(in, "transA"), b_inner = int_attr(in, "transB") != 0;
-    return require_inner(in, dim_at(a, a_inner), second, dim_at(b, b_inner)) && SET_DIMS(in, 0, dim_at(a, !a_inner), dim_at(b, !b_inner)) &&
-           require_stretch(in, bias, output(in, 0));
+    Shape shape = {0};
+    shape_push_axes(&shape, a, 0, a->rank - 2);
+    if (a->rank != 1)
+        shape_push(&shape, dim_at(a, flips_a ? -1 : -2));
+    shape_push(&shape, dim_at(b, !flips_b));
+    return (takes_batches && !a->has_rank) || (set_shape(in, 0, &shape) && require_stretch(in, bias, output(in, 0)));
 }
 
 static bool infer_gemm(Infer *in)

@@ -1,0 +1,26 @@
+// What the files of this part offer each other.
+#pragma once
+#include "onnxtop/analysis.h"
+
+void find_roles(Document *document, Roles *roles);
+void mark_failed(const Model *model, const Findings *findings, Roles *roles);
+void find_modules(Document *document, Modules *modules);
+void find_repeats(Document *document, Repeats *repeats);
+void find_costs(Document *document, Costs *costs);
+void find_shape_groups(Document *document, ShapeGroups *shapes);
+void count_flops(const Inference *inference, uint32_t op, IdList nodes, Dim *flops); // By NodeId.
+
+// Each adds the findings of one kind.
+void check_sizes(Document *document, Findings *findings);
+void check_repeats(Document *document, Findings *findings);
+void check_shape_arithmetic(Document *document, Findings *findings);
+void check_computed_operands(Document *document, Findings *findings);
+void check_dead_parts(Document *document, Findings *findings);
+void check_weight_values(Document *document, Findings *findings);
+void add_origins(Document *document, Findings *findings);
+void condense_findings(const Model *model, Findings *findings); // Sorts, and merges those alike.
+
+// The operand of a node that is a constant, seen through copies; NO_ID if none is.
+ValueId constant_operand(Document *document, NodeId node);
+// A flag for each of the model's ops: whether it is in a list that spaces separate. For free().
+bool *ops_in(const Model *model, const char *list);

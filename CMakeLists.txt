@@ -18,6 +18,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 # A library per part, linked only to the parts before it.
@@ -30,14 +31,14 @@ endfunction()
 
 add_part(base src/base PkgConfig::UTF8PROC Threads::Threads m)
 target_include_directories(base PRIVATE ${XXHASH_INCLUDE_DIRS})
-add_part(model src/model base)
+add_part(model src/model base PkgConfig::JANSSON PkgConfig::ZIP)
 add_part(infer src/infer model)
 add_part(analysis src/analysis infer PkgConfig::PCRE2)
 set_source_files_properties(src/analysis/weight_stats.c src/model/elem.c
   PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-ftree-vectorize")
-add_part(report src/report analysis PkgConfig::JANSSON ${CMAKE_DL_LIBS})
+add_part(report src/report analysis ${CMAKE_DL_LIBS})
 add_part(profiler profiler report)
-add_part(views views report profiler PkgConfig::NCURSES)
+add_part(views views report profiler PkgConfig::NCURSES resolv)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(onnxtop ${cli_sources})

@@ -5,6 +5,7 @@
 #pragma once
 #include "onnxtop/infer.h"
 #include "onnxtop/profile.h"
+#include "onnxtop/write.h"
 
 // ---- What nodes and values are for ----
 
@@ -15,6 +16,9 @@ typedef enum {
     SHAPE_ONLY = 8, // Of a node: it only computes sizes, or constants for them.
     IS_FAILED = 16, // Of a node: it has an error, or holds or calls a node that has.
 } Role;
+
+// Whether a node with these roles is there for sizes or constants alone, and does not fail.
+static inline bool is_plumbing(uint8_t roles) { return (roles & SHAPE_ONLY || !(roles & (FROM_DATA | FROM_SIZES))) && !(roles & IS_FAILED); }
 
 typedef struct {
     uint8_t *values, *nodes; // Role bits.
@@ -72,6 +76,7 @@ typedef struct {
 // ---- Weights ----
 
 enum { HISTOGRAM_BINS = 24 };
+#define MOST_BYTES_READ_UNASKED 64e6 // Reading this much takes about a hundredth of a second.
 
 typedef struct {
     atomic_bool is_ready; // Set last, so that another thread may read the rest once it is.
@@ -182,6 +187,26 @@ typedef struct {
 void explain_error(Document *document, Str text, Explanation *explanation);
 void explanation_free(Explanation *explanation);
 
+// ---- The lines that join the rows of a list of nodes, as in a graph of commits ----
+
+enum { MOST_LANES = 12 };
+
+// Each mask has a bit for each lane.
+typedef struct {
+    uint16_t above, below; // Lines that come down to the row, and that go on from it.
+    uint16_t reads;        // Those above that its node reads.
+    uint8_t lane;          // Where its node stands; MOST_LANES if there was no room.
+    bool is_constant;      // It gets no line, since it would only add clutter.
+} LaneRow;
+
+// One for each of `nodes`, which list producers first. For free().
+LaneRow *lanes_make(const Model *model, IdList nodes, const uint8_t *roles, Progress *progress);
+
+// ---- What kind of work an op does, for colours ----
+
+typedef enum { FAMILY_OTHER, FAMILY_LAYER, FAMILY_ACTIVATION, FAMILY_NORM, FAMILY_POOL, FAMILY_LAYOUT, FAMILY_CONTROL, FAMILY_CONSTANT, FAMILY_COUNT } Family;
+Family op_family(const Op *op);
+
 // ---- A part of a model, to draw or to export ----
 
 typedef struct {
@@ -200,6 +225,15 @@ typedef struct {
 bool select_nodes(Document *document, const SelectionRequest *request, Selection *selection, Error *error);
 void select_around(Document *document, NodeId node, int64_t depth, Selection *selection);
 void select_listed(Document *document, IdList nodes, const char *title, Selection *selection);
+
+// ---- Plans for a model's copy. Those that take a `log` add what they did to it. ----
+
+void plan_cut(WritePlan *plan, Document *document, IdList nodes);
+void plan_fix_sizes(WritePlan *plan, const Inference *inference); // Its ports take the inferred shapes.
+void plan_simplify(WritePlan *plan, const Inference *inference, Lines *log);
+void plan_fix(WritePlan *plan, const Inference *inference, Lines *log);
+bool *find_withheld(Document *document); // By ValueId: the constants that decide no size. For free().
+const DeclaredType *declared_from_fact(const Inference *inference, const Fact *fact, Arena *arena);
 
 // ---- Queries ----
 

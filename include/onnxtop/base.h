@@ -54,7 +54,7 @@ static inline IdList ids_of(IdVec vec) { return (IdList){vec.items, vec.count}; 
 
 IdList keep_ids(IdVec ids, Arena *arena); // Moves them into the arena.
 
-#define FOR_SPAN(id, span) for (uint32_t id = (span).first, id##_end = id + (span).count; id < id##_end; id++)
+#define FOR_SPAN(id, ...) for (uint32_t id = (__VA_ARGS__).first, id##_end = id + (__VA_ARGS__).count; id < id##_end; id++)
 // One loop over a list that is evaluated once, so `break` and `continue` work as usual.
 #define FOR_IDS(id, ...) \
     for (IdList id##_rest = (__VA_ARGS__), *id##_once = &id##_rest; id##_once; id##_once = NULL) \

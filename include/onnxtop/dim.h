@@ -20,6 +20,7 @@ typedef struct {
     bool is_input;    // Formulas assume that it is at least 1; any other symbol, at least 0.
     uint32_t value;   // The ValueId that it first appears in,
     uint32_t axis;    // and where.
+    bool may_be_empty; // Even if it is an input.
     Dim dim;
 } Symbol;
 
@@ -47,6 +48,7 @@ Dim dim_div_toward_zero(DimPool *pool, Dim a, Dim b);
 Dim dim_mod(DimPool *pool, Dim a, Dim b); // Python's %.
 Dim dim_min(DimPool *pool, Dim a, Dim b);
 Dim dim_max(DimPool *pool, Dim a, Dim b);
+void dim_cancel(DimPool *pool, Dim *a, Dim *b); // Takes what they share off both, and leaves no minus.
 Dim dim_less(DimPool *pool, Dim a, Dim b);    // 1 or 0, as a formula.
 Dim dim_differs(DimPool *pool, Dim a, Dim b); // Likewise.
 Dim dim_select(DimPool *pool, Dim one_or_zero, Dim if_one, Dim if_zero);

@@ -12,6 +12,8 @@ typedef struct {
     VEC(DimBinding) dims; // A later entry overrides an earlier one.
     VEC(ShapeBinding) shapes;
     Arena arena;
+    bool allows_empty;       // Formulas must hold for input sizes of 0 too.
+    const bool *is_withheld; // By ValueId: constants whose contents are to stay unknown. Borrowed.
 } Bindings;
 
 bool bindings_parse_dims(Bindings *bindings, Str text, Error *error);  // "batch=1,seq=128"

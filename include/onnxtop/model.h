@@ -291,6 +291,7 @@ typedef struct {
     void *owned;
 } TensorData;
 
+int64_t dims_product(Ints dims); // -1 if one is negative, or on overflow.
 bool tensor_open(const Model *model, const Tensor *tensor, TensorData *data, Error *error);
 void tensor_close(TensorData *data);
 void tensor_decode(Str message, Arena *arena, Tensor *tensor); // For a TensorProto on its own.

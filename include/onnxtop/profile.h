@@ -58,4 +58,5 @@ typedef struct {
 
 Profile *profile_new(void);
 void profile_index(Profile *profile, const Model *model);
+double profile_time_with_bodies(const Profile *profile, const Model *model, NodeId node);
 void profile_free(Profile *profile); // Accepts NULL.

@@ -130,7 +130,7 @@ static void check_branches(Document *document, Findings *findings)
         findings_add(findings, SEVERITY_NOTE, "decided-branch", nodes.items[0], NO_ID,
                      "%s If node%s%s always take%s the same branch%s. Converters stumble over them; `onnxtop export --simplify` keeps only the branch that runs.",
                      human_count(nodes.count).text, plural(nodes.count), in_functions ? arena_printf(&findings->arena, " (%u in functions)", in_functions) : "",
-                     nodes.count == 1 ? "s" : "", document->bindings.dims.count + document->bindings.shapes.count ? " at these sizes" : "")->nodes = nodes;
+                     nodes.count == 1 ? "s" : "", document->bindings.dims.count + document->bindings.shapes.count ? " at these sizes" : document->inference->input_dims.count ? " for inputs that are not empty" : "")->nodes = nodes;
 }
 
 void check_dead_parts(Document *document, Findings *findings)

@@ -42,9 +42,9 @@ static void write_savings(Document *document, Text *text)
     count_removable(document, counts);
     text_printf(text, " %s are constant already.", human_count(counts[31]).text);
     for (uint32_t symbol = 0; symbol < LESSER(31, dim_symbol_count(pool)); symbol++)
-        if (dim_symbol_at(pool, symbol)->is_input)
+        if (counts[symbol] && dim_symbol_at(pool, symbol)->is_input)
             text_printf(text, listed++ ? ", %s %s" : " Fixing %s would remove %s more", dim_symbol_at(pool, symbol)->name, human_count(counts[symbol]).text);
-    text_add(text, listed > 1 ? ", and fixing them all the rest." : listed ? "." : "");
+    text_add(text, listed ? "." : "");
 }
 
 static const char *module_label(Document *document, NodeId node, Arena *arena)

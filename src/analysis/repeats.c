@@ -162,12 +162,26 @@ static uint32_t shared_module(const Modules *modules, IdList nodes)
     return shared;
 }
 
+// A round's own nodes, and the constants that only it reads, wherever the file lists them.
+static uint32_t block_size(Document *document, IdList round, NodeId next)
+{
+    const Model *model = document->model;
+    uint32_t size = next > round.items[0] ? next - round.items[0] : round.count;
+    FOR_IDS (node, round) {
+        FOR_IDS (value, node_inputs(model, node)) {
+            NodeId producer = value_producer(model, value);
+            size += producer != NO_ID && !node_inputs(model, producer).count && value_consumers(model, value).count == 1 && producer + size < round.items[0];
+        }
+    }
+    return size;
+}
+
 static void report_repeat(Document *document, const Repeat *repeat, Findings *findings)
 {
     const Model *model = document->model;
     Arena *arena = &findings->arena;
-    const NodeId *round = repeat->nodes.items + repeat->period; // The second is the first typical one.
-    uint32_t size = round[repeat->period] > round[0] ? round[repeat->period] - round[0] : repeat->period;
+    const NodeId *round = repeat->nodes.items + (size_t)repeat->period * (LEAST_ROUNDS / 2); // A typical one.
+    uint32_t size = block_size(document, (IdList){round, repeat->period}, round[repeat->period]);
     Text ops = {0};
     IdVec weighted = {0};
     for (uint32_t i = 0; i < repeat->period; i++) {

@@ -184,8 +184,11 @@ SizeRule sizes_rule(const Inference *inference, uint32_t symbol, Arena *arena)
 
 const char *constraint_text(const Inference *inference, const Constraint *constraint, Arena *arena)
 {
-    const char *a = dim_text(inference->pool, constraint->a, arena), *b = dim_text(inference->pool, constraint->b, arena);
-    bool flips = dim_is_constant(inference->pool, constraint->a) || (constraint->kind != MUST_NOT_EXCEED && !dim_is_constant(inference->pool, constraint->b) && strlen(b) < strlen(a));
+    Dim left = constraint->a, right = constraint->b;
+    if (dim_symbol_mask(inference->pool, left) & dim_symbol_mask(inference->pool, right))
+        dim_cancel(inference->pool, &left, &right);
+    const char *a = dim_text(inference->pool, left, arena), *b = dim_text(inference->pool, right, arena);
+    bool flips = dim_is_constant(inference->pool, left) || (!dim_is_constant(inference->pool, right) && strlen(b) < strlen(a));
     const char *sign = constraint->kind != MUST_NOT_EXCEED ? "==" : flips ? ">=" : "<=";
     return arena_printf(arena, "%s %s %s", flips ? b : a, sign, flips ? a : b);
 }

@@ -115,8 +115,10 @@ static void size_parents(const Tracer *tracer, NodeId node, Place place, Places 
         return;
     }
     bool moves_axes = is_one_of(tracer, node, "Transpose Reshape Flatten Squeeze Unsqueeze Gather Einsum") || fact_of(tracer, inputs.items[0])->rank != rank;
+    // The later operands of these ops are settings, whose own shapes mean nothing.
+    bool has_settings = str_starts(node_op(model, node)->type, "Reduce") || is_one_of(tracer, node, "Reshape Squeeze Unsqueeze Slice Pad Resize Split Tile Expand TopK Conv ConvTranspose");
     for (uint32_t pass = 0; pass <= moves_axes; pass++) {
-        FOR_IDS (input, inputs) {
+        FOR_IDS (input, (IdList){inputs.items, has_settings ? 1 : inputs.count}) {
             Place source = {input, place.index + fact_of(tracer, input)->rank - rank, false};
             if (pass ? find_same(tracer, &source, place.index, dim_in(tracer, place)) : dim_same(dim_in(tracer, source), dim_in(tracer, place))) {
                 add_place(tracer, parents, source);
@@ -129,10 +131,10 @@ static void size_parents(const Tracer *tracer, NodeId node, Place place, Places 
         return;
     }
     // Other operands take part through their contents, or through a size on the same axis.
-    bool is_uniform = !is_one_of(tracer, node, "Conv ConvTranspose Pad Slice Resize Upsample Split Tile Range TopK Expand");
+    
     for (uint32_t i = 0; i < inputs.count; i++) {
         const Fact *fact = fact_of(tracer, inputs.items[i]);
-        if ((is_uniform || !i) && fact->rank == rank)
+        if ((!has_settings || !i) && fact->rank == rank)
             add_place(tracer, parents, (Place){inputs.items[i], place.index, false});
         for (uint32_t k = 0; fact_cells(fact) && k < fact->count; k++)
             if (dim_symbol_mask(tracer->inference->pool, fact->cells[k].numerator) & dim_symbol_mask(tracer->inference->pool, dim_in(tracer, place)))

@@ -2,9 +2,6 @@
 #include "cli.h"
 #include <stdlib.h>
 
-// Reading this much takes a few hundredths of a second.
-#define MOST_BYTES_READ_UNASKED 64e6
-
 int run_check(Run *run)
 {
     if (!run_analyse(run))

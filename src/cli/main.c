@@ -57,7 +57,7 @@ int main(int argc, char **argv)
     signal(SIGBUS, end_on_changed_file);
     signal(SIGXFSZ, SIG_IGN); // A file that grows past a limit is then an ordinary write error.
     if (argc > 2 && !strcmp(argv[1], "--worker"))
-        return strcmp(argv[2], "layout") ? profile_worker_main(argc - 2, argv + 2) : layout_worker_main(argc - 2, argv + 2);
+        _exit((strcmp(argv[2], "layout") ? profile_worker_main : layout_worker_main)(argc - 2, argv + 2));
     Options options;
     Run run = {&options, .page = standard_page()};
     int status = options_parse(&options, argc, argv, &run.error) ? dispatch(&run) : EXIT_UNUSABLE;

@@ -91,7 +91,7 @@ static void check_node_names(const Model *model, Findings *findings, Span nodes)
             if (slots[at].node_plus_one)
                 findings_add(findings, SEVERITY_ERROR, "duplicate-name", node, NO_ID,
                              "Nodes #%u and #%u are both named %s, which ONNX Runtime refuses; `onnxtop export --fix` renames one.",
-                             slots[at].node_plus_one - 1, node, node_label(model, node, &findings->arena));
+                             slots[at].node_plus_one - 1, node, node_label(model, node, &findings->arena))->origin = slots[at].node_plus_one - 1;
             slots[at].hash = *hash;
             slots[at].node_plus_one = node + 1;
         }

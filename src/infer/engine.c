@@ -65,6 +65,14 @@ static void fill_from_declared(Infer *in, ValueId value)
     }
 }
 
+static void withhold_contents(Infer *in, ValueId value)
+{
+    if (in->engine->is_withheld && in->engine->is_withheld[value] && in->facts[value].kind == TYPE_TENSOR) {
+        in->facts[value].cells = NULL;
+        in->facts[value].count = 0;
+    }
+}
+
 static void finish_outputs(Infer *in, Trust trust, bool keeps_types)
 {
     FOR_IDS (value, in->outputs) {
@@ -72,6 +80,7 @@ static void finish_outputs(Infer *in, Trust trust, bool keeps_types)
             continue;
         Fact *fact = &in->facts[value];
         Trust own = (Trust)GREATER(trust, fact->trust);
+ withhold_contents(in, value);
         if (own == TRUST_POISONED) {
             bool keeps = keeps_types && fact->kind == TYPE_TENSOR;
             *fact = (Fact){keeps ? TYPE_TENSOR : TYPE_UNKNOWN, keeps ? fact->elem : ELEM_UNKNOWN};
@@ -194,7 +203,8 @@ static void infer_graph(Infer *outer, GraphId id)
         const Value *info = model_value(in.model, value);
         if (info->kind == VALUE_INITIALIZER) {
             in.facts[value] = fact_of_tensor(&in, &in.model->weights.items[info->weight].tensor);
-            check_declared(&in, value);
+            withhold_contents(&in, value);
+ check_declared(&in, value);
         } else if (info->kind == VALUE_UNDEFINED || (info->kind == VALUE_OUTPUT && graph->first_unsorted != NO_ID)) {
             in.facts[value] = (Fact){.trust = TRUST_POISONED}; // In a cycle, it is read before it is made.
         }
@@ -227,7 +237,7 @@ Inference *infer_model(const Model *model, const Bindings *bindings, Progress *p
 {
     Inference *result = ALLOCATE(Inference, 1);
     *result = (Inference){model, dim_pool_new(), .facts = ALLOCATE(Fact, model->values.count), .reach = ALLOCATE(uint8_t, model->graphs.count)};
-    Engine engine = {result, progress, .ops = ALLOCATE(OpInfo, model->ops.count)};
+    Engine engine = {result, progress, bindings->is_withheld, .ops = ALLOCATE(OpInfo, model->ops.count)};
     Infer in = {&engine, model, result->pool, &result->arena, result->facts, NO_ID};
     progress_begin(progress, "inferring shapes", model->nodes.count);
     bool is_bound = bind_inputs(&in, bindings, error);

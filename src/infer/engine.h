@@ -18,6 +18,7 @@ typedef struct {
 struct Engine {
     Inference *result;
     Progress *progress;
+    const bool *is_withheld;
     bool is_cancelled;
     OpInfo *ops;
     Reach reach;

@@ -84,7 +84,7 @@ static Dim define_dim(Binder *binder, Str declared, ValueId value, uint32_t axis
             binder->is_used[i] = true;
         }
     }
-    Dim dim = size >= 0 ? dim_of(in->pool, size) : dim_symbol(in->pool, (Symbol){name, declared, true, value, axis});
+    Dim dim = size >= 0 ? dim_of(in->pool, size) : dim_symbol(in->pool, (Symbol){name, declared, true, value, axis, binder->bindings->allows_empty});
     VEC_PUSH(in->engine->result->input_dims, (InputDim){name, declared, dim, value, axis});
     if (has_name)
         remember(in->engine, declared, dim);

@@ -47,6 +47,15 @@ void profile_index(Profile *profile, const Model *model)
     }
 }
 
+double profile_time_with_bodies(const Profile *profile, const Model *model, NodeId node)
+{
+    double time_us = profile->node_us[node];
+    FOR_SPAN (body, model_node(model, node)->bodies)
+        FOR_SPAN (inner, model_graph(model, body)->nodes)
+            time_us += profile_time_with_bodies(profile, model, inner);
+    return time_us;
+}
+
 void profile_free(Profile *profile)
 {
     if (!profile)

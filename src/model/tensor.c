@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static int64_t element_count(Ints dims)
+int64_t dims_product(Ints dims)
 {
     int64_t count = 1;
     bool overflows = false, is_empty = false;
@@ -21,7 +21,7 @@ static void set_dims(Tensor *tensor, Ints dims)
 {
     tensor->dims = dims.items;
     tensor->rank = dims.count;
-    tensor->count = element_count(dims);
+    tensor->count = dims_product(dims);
 }
 
 static void read_external_entry(Tensor *tensor, Str entry)

@@ -19,6 +19,15 @@ static const char *origin_text(const Model *model, ValueId id, Arena *arena)
     return value->kind == VALUE_UNDEFINED ? "undefined" : value->graph == MAIN_GRAPH ? "a model input" : "an input of this body";
 }
 
+// Exporters name a value after its node, and saying both would double each line.
+static const char *operand_text(Document *document, ValueId value, Arena *arena)
+{
+    NodeId producer = value_producer(document->model, value);
+    Str name = model_value(document->model, value)->name, maker = producer == NO_ID ? STR("") : model_node(document->model, producer)->name;
+    bool is_implied = maker.length && str_ends(name, "_output_0") && str_equal(str_slice(name, 0, name.length - strlen("_output_0")), maker);
+    return is_implied && document->inference ? fact_text(document->inference->pool, inference_fact(document->inference, value), arena) : value_text(document, value, arena);
+}
+
 static void describe_inputs(Document *document, NodeId node, uint32_t indent, Lines *lines)
 {
     const Model *model = document->model;
@@ -26,7 +35,7 @@ static void describe_inputs(Document *document, NodeId node, uint32_t indent, Li
     for (uint32_t i = 0; i < LESSER(reads.count, SHOWN_OPERANDS); i++) {
         ValueId value = reads.items[i];
         if (value != NO_ID)
-            lines_add(lines, indent, value_producer(model, value), "%s%s, %s", i < node_inputs(model, node).count ? "in   " : "uses ", value_text(document, value, &lines->arena), origin_text(model, value, &lines->arena));
+            lines_add(lines, indent, value_producer(model, value), "%s%s, %s", i < node_inputs(model, node).count ? "in   " : "uses ", operand_text(document, value, &lines->arena), origin_text(model, value, &lines->arena));
     }
     if (reads.count > SHOWN_OPERANDS)
         lines_add(lines, indent, NO_ID, "     and %s more", human_count(reads.count - SHOWN_OPERANDS).text)->tone = TONE_FAINT;
@@ -77,6 +86,11 @@ static void describe_timing(Document *document, NodeId node, Lines *lines)
               kernel->sources.count > 1 ? arena_printf(&lines->arena, ", fused from %u nodes", kernel->sources.count) : "", *kernel->output ? "; it gave " : "", arena_safe(&lines->arena, str_of(kernel->output)));
 }
 
+static void describe_in_brief(const Finding *finding, Lines *lines)
+{
+    lines_add(lines, 0, NO_ID, "%s: %s", finding->code, finding->message)->tone = severity_tone(finding->severity);
+}
+
 static void describe_heading(Document *document, NodeId node, Lines *lines)
 {
     const char *title = node_title(document->model, node, &lines->arena);
@@ -96,8 +110,8 @@ void describe_node(Document *document, NodeId node, Lines *lines)
     Arena *arena = &lines->arena;
     const Finding *finding = document_node_finding(document, node);
     describe_heading(document, node, lines);
-    if (finding)
-        lines_add(lines, 0, NO_ID, "%s: %s", finding->code, finding->message)->tone = severity_tone(finding->severity);
+    if (finding && finding->severity != SEVERITY_NOTE)
+        describe_in_brief(finding, lines);
     describe_inputs(document, node, 0, lines);
     IdList outputs = node_outputs(model, node);
     for (uint32_t i = 0; i < LESSER(outputs.count, SHOWN_OPERANDS); i++) {
@@ -105,10 +119,12 @@ void describe_node(Document *document, NodeId node, Lines *lines)
             continue;
         IdList readers = value_consumers(model, outputs.items[i]);
         const char *fate = readers.count ? arena_printf(arena, "to %s", node_title(model, readers.items[0], arena)) : model_value(model, outputs.items[i])->is_graph_output ? "an output" : "unused";
-        lines_add(lines, 0, readers.count ? readers.items[0] : NO_ID, "out  %s, %s%s", value_text(document, outputs.items[i], arena), fate,
+        lines_add(lines, 0, readers.count ? readers.items[0] : NO_ID, "out  %s, %s%s", operand_text(document, outputs.items[i], arena), fate,
                   readers.count > 1 ? arena_printf(arena, " and %s more", human_count(readers.count - 1).text) : "");
     }
     describe_attrs(model, node, lines);
+    if (finding && finding->severity == SEVERITY_NOTE)
+        describe_in_brief(finding, lines);
     if (document->profile)
         describe_timing(document, node, lines);
     Dim flops = document->inference ? document_costs(document)->flops[node] : DIM_UNKNOWN;

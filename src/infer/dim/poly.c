@@ -172,7 +172,7 @@ static Dim dim_of_atom(DimPool *pool, uint32_t atom)
 Dim dim_symbol(DimPool *pool, Symbol symbol)
 {
     VEC_PUSH(pool->atoms, (Atom){ATOM_SYMBOL, .symbol = pool->symbols.count, .weight = 1, .symbol_mask = 1u << LESSER(pool->symbols.count, 31), .depends_on_data = !symbol.is_input,
-                                 .low = {0, symbol.is_input}, .high = {INT64_MAX, INT64_MAX}});
+                                 .low = {0, symbol.is_input && !symbol.may_be_empty}, .high = {INT64_MAX, INT64_MAX}});
     symbol.dim = dim_of_atom(pool, pool->atoms.count - 1);
     VEC_PUSH(pool->symbols, symbol);
     return symbol.dim;
@@ -318,4 +318,18 @@ Dim dim_sum_finish(DimPool *pool, DimSum *sum)
     free(sum->total);
     *sum = (DimSum){0};
     return total;
+}
+
+void dim_cancel(DimPool *pool, Dim *a, Dim *b)
+{
+    Poly gap, kept;
+    poly_load(pool, dim_sub(pool, *a, *b), &gap);
+    if (gap.is_lost)
+        return;
+    poly_set(&kept, GREATER(gap.constant, 0));
+    for (uint32_t i = 0; i < gap.count; i++)
+        if (gap.terms[i].coefficient > 0)
+            poly_add_term(&kept, &gap.terms[i]);
+    *a = poly_store(pool, &kept);
+    *b = dim_sub(pool, *a, poly_store(pool, &gap));
 }

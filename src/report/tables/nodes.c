@@ -14,7 +14,7 @@ static const Column columns[] = {
     [DOMAIN] = {"domain", "DOMAIN", SHOW_TEXT, IN_JSON},
     [MODULE] = {"module", "MODULE", SHOW_TEXT, IN_JSON},
     [SOURCE] = {"source", "SOURCE", SHOW_TEXT, IN_JSON},
-    [FLOPS] = {"flops", "FLOPS", SHOW_DIM_AMOUNT, IN_JSON | IN_BROWSER, 10, 1, 125},
+    [FLOPS] = {"flops", "FLOPS", SHOW_DIM_AMOUNT, IN_JSON | IN_BROWSER, 8, 0, 110},
     [BYTES] = {"output_bytes", "BYTES", SHOW_DIM_BYTES, IN_JSON},
     [TIME] = {"time_us", "TIME", SHOW_TIME, IN_ALL | WITH_PROFILE, 8},
     [SHARE] = {"share", "SHARE", SHOW_HEAT, IN_BROWSER | WITH_PROFILE, 8},
@@ -25,20 +25,11 @@ static uint32_t row_count(Document *document)
     return document->model->nodes.count;
 }
 
-static double time_with_bodies(const Model *model, const Profile *profile, NodeId node)
-{
-    double time_us = profile->node_us[node];
-    FOR_SPAN (body, model_node(model, node)->bodies)
-        FOR_SPAN (inner, model_graph(model, body)->nodes)
-            time_us += time_with_bodies(model, profile, inner);
-    return time_us;
-}
-
 static void fill_time(const Document *document, NodeId node, bool is_share, Field *field)
 {
     const Profile *profile = document->profile;
     if (profile->node_fate[node] == NODE_TIMED)
-        field->number = time_with_bodies(document->model, profile, node) / (is_share ? profile->total_us : 1);
+        field->number = profile_time_with_bodies(profile, document->model, node) / (is_share ? profile->total_us : 1);
     else if (!is_share && profile->node_fate[node] != NODE_UNSEEN)
         *field = (Field){str_of(profile->node_fate[node] == NODE_FUSED ? "fused" : "folded"), field->number, .tone = TONE_FAINT};
 }

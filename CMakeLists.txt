@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(onnxtop VERSION 0.1.0 DESCRIPTION "htop for ONNX models" LANGUAGES C)
 
 option(ONNXTOP_TESTS "Build the tests (needs cmocka and libvterm)" OFF)
+option(ONNXTOP_CUPTI "Time GPU kernels, if the CUDA toolkit is found" ON)
 option(ONNXTOP_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -38,8 +39,27 @@ set_source_files_properties(src/analysis/weight_stats.c src/model/elem.c
   PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-ftree-vectorize")
 add_part(report src/report analysis ${CMAKE_DL_LIBS})
 add_part(profiler profiler report)
+find_path(CUPTI_INCLUDE_DIR cupti_activity.h
+  HINTS ENV CUDA_HOME ENV CUDA_PATH ENV CONDA_PREFIX /usr/local/cuda
+  PATH_SUFFIXES include extras/CUPTI/include targets/x86_64-linux/include)
+find_path(CUDA_INCLUDE_DIR cuda.h
+  HINTS ${CUPTI_INCLUDE_DIR} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
+if(ONNXTOP_CUPTI AND CUPTI_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
+  target_compile_definitions(profiler PUBLIC ONNXTOP_HAS_CUPTI)
+  target_include_directories(profiler SYSTEM PUBLIC ${CUPTI_INCLUDE_DIR} ${CUDA_INCLUDE_DIR})
+else()
+  message(STATUS "No CUDA toolkit: CUPTI support is left out, so --device cuda will not work")
+endif()
 add_part(views views report profiler PkgConfig::NCURSES resolv)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(onnxtop ${cli_sources})
 target_link_libraries(onnxtop PRIVATE views)
+
+if(ONNXTOP_FUZZERS)
+  foreach(name model text arrays profile)
+    add_executable(fuzz_${name} tests/fuzz/${name}.c)
+    target_compile_definitions(fuzz_${name} PRIVATE ONNXTOP_SAMPLES="${PROJECT_SOURCE_DIR}/samples")
+    target_link_libraries(fuzz_${name} PRIVATE profiler -fsanitize=fuzzer)
+  endforeach()
+endif()

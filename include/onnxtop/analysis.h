@@ -181,7 +181,8 @@ NodeId why_type_origin(const Inference *inference, ValueId value); // The node t
 typedef struct {
     IdVec nodes;       // The likeliest first; more than one if the text does not tell them apart.
     const char *basis; // How they were found.
-    Lines cause;
+    bool is_named;     // The message names them, and not just their op.
+ Lines cause;
 } Explanation;
 
 void explain_error(Document *document, Str text, Explanation *explanation);

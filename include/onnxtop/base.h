@@ -119,6 +119,8 @@ static inline const char *text_cstr(const Text *text) { return text->data ? text
 // Writes control characters, direction marks and stray bytes as escapes such as \x1b.
 void text_add_safe(Text *text, Str untrusted);
 void text_add_utf8(Text *text, Str untrusted); // Only replaces stray bytes, by U+FFFD.
+// A text file as UTF-8 with no byte order mark. UTF-16, which PowerShell writes, goes in `decoded`.
+Str text_decode(Str file, Text *decoded);
 // Safe text in at most `columns` terminal columns, with ".." for what is left out.
 typedef enum { CUT_END, CUT_MIDDLE, CUT_START } Cut;
 void text_add_fitted(Text *text, Str untrusted, size_t columns, Cut cut);

@@ -25,7 +25,9 @@ typedef struct {
     double host_us, calls, copied_bytes;
     double flops, moved_bytes; // At the sizes that ran; 0 if not known.
     const char *output;        // The type and shape that it was seen to give, or "".
-    const Launch *launches;
+    NodeId output_node;        // The node whose result that is, or NO_ID.
+ const char *module, *source_op; // Of the first source, to compare with another model.
+ const Launch *launches;
     uint32_t launch_count;
 } Kernel;
 

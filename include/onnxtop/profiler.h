@@ -33,8 +33,9 @@ const char *profiling_stage(const Profiling *profiling);
 void profiling_pause(Profiling *profiling, bool is_paused);
 void profiling_stop(Profiling *profiling); // Accepts NULL. Leaves no process or file behind.
 
-void profile_write(FILE *stream, const Model *model, const Profile *profile); // The saved format.
-// A saved profile of this model, or a trace that ONNX Runtime wrote of it.
+void profile_write(FILE *stream, Document *document, const Profile *profile); // The saved format.
+// A saved profile of this model, or a trace that ONNX Runtime wrote of it. With no model, any
+// saved profile, without its nodes.
 Profile *profile_load(const Model *model, const char *path, Error *error);
 Profile *profile_parse(const Model *model, Str text, const char *path, Error *error);
 

@@ -14,6 +14,9 @@ void describe_profile(Document *document, Lines *lines);
 const char *findings_summary(const Findings *findings, Arena *arena); // "1 error, 2 notes"
 static inline Tone severity_tone(Severity severity) { return (Tone)(TONE_ERROR + severity); }
 
+// Two profiles side by side, by module and by op. The JSON has the same figures.
+json_t *compare_profiles(Document *document, const Profile *baseline, Lines *lines);
+
 // ---- Text ----
 
 typedef struct {
@@ -36,5 +39,6 @@ json_t *json_of_findings(Document *document, IdList rows);
 json_t *json_of_lines(const Model *model, const Lines *lines);
 json_t *json_of_model(Document *document);
 json_t *json_of_profile(Document *document, IdList kernels);
+json_t *json_of_timeline(Document *document); // An average run, in the format that Perfetto reads.
 void json_write(FILE *stream, json_t *json);
 void json_write_table(FILE *stream, const Table *table, Document *document, IdList rows); // Row by row.

@@ -22,9 +22,12 @@ typedef struct {
     Literal value;
 } MovedAttr;
 
-// A node that the model does not have. The names are those of NAMES_NUMBERED.
+// A node that the model does not have.
 typedef struct {
-    const char *op, *inputs[2], *output;
+    const char *op, *output;
+    const char *input; // The output of an earlier one, or NULL to read `source`.
+    ValueId source;
+    uint32_t input_count; // It reads the same value this often.
     const char *attr;
     int64_t attr_value;
     bool is_output;

@@ -256,7 +256,8 @@ void explain_error(Document *document, Str text, Explanation *explanation)
         for (NodeId node = 0; node < model->nodes.count && best; node++)
             if (scores[node] == best && ties++ < MOST_CANDIDATES)
                 VEC_PUSH(explanation->nodes, node);
-    if (ties) {
+    explanation->is_named = best >= SCORE_NAME;
+ if (ties) {
         explanation->basis = arena_printf(&explanation->cause.arena, "%s%s", best >= SCORE_NAME ? "The message names this node." : "The message names no node, so this is the likeliest of its op.",
                                           ties > 1 ? arena_printf(&explanation->cause.arena, " It fits %u nodes equally well.", ties) : "");
         add_cause(&clues, free_sizes, explanation->nodes.items[0], &explanation->cause);

@@ -1,5 +1,6 @@
 // Text from a model, made fit for a terminal: escaped, measured, cut and wrapped.
 #include "onnxtop/base.h"
+#include <iconv.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
@@ -64,6 +65,21 @@ void text_add_utf8(Text *text, Str untrusted)
         at += c.bytes;
     }
     text_add_str(text, str_slice(untrusted, copied, untrusted.length));
+}
+
+Str text_decode(Str file, Text *decoded)
+{
+    if (!str_starts(file, "\xFF\xFE") && !str_starts(file, "\xFE\xFF"))
+        return str_slice(file, str_starts(file, "\xEF\xBB\xBF") ? 3 : 0, file.length);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return file;
+    size_t room = file.length * 2;
+    text_add_repeated(decoded, '\0', room);
+    iconv(converter, (char **)&file.data, &file.length, &(char *){decoded->data}, &room);
+    iconv_close(converter);
+    decoded->length -= room;
+    return text_str(decoded);
 }
 
 size_t str_columns(Str safe)

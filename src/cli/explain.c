@@ -39,7 +39,9 @@ int run_explain(Run *run)
     bool is_ready = read_message(run, &message) && run_analyse(run);
     if (is_ready) {
         Explanation explanation;
-        explain_error(run->document, text_str(&message), &explanation);
+        Text decoded = {0};
+ explain_error(run->document, text_decode(text_str(&message), &decoded), &explanation);
+ free(decoded.data);
         if (run->options->is_json)
             json_write(stdout, json_pack("{s:s, s:o, s:o}", "basis", explanation.basis, "nodes", json_of_rows(&nodes_table, run->document, ids_of(explanation.nodes)), "cause", json_of_lines(run->model, &explanation.cause)));
         else

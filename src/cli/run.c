@@ -4,8 +4,17 @@
 
 bool run_analyse(Run *run)
 {
-    run->document = document_new(run->model, &run->bindings, NULL, &run->error);
-    if (!run->document || (run->options->load && !(run->profile = profile_load(run->model, run->options->load, &run->error))))
+    if (run->options->load && !(run->profile = profile_load(run->model, run->options->load, &run->error)))
+        return false;
+    // Shapes and costs are shown at the sizes that ran, unless the user gave others.
+    Bindings bindings = {0};
+    Error ignored;
+    if (run->profile && bindings_parse_dims(&bindings, str_of(run->profile->sizes), &ignored)) {
+        bindings_append(&bindings, &run->bindings);
+        run->document = document_new(run->model, &bindings, NULL, &ignored);
+    }
+    bindings_free(&bindings);
+    if (!run->document && !(run->document = document_new(run->model, &run->bindings, NULL, &run->error)))
         return false;
     if (run->profile)
         document_set_profile(run->document, run->profile);

@@ -33,7 +33,7 @@ void plan_free(WritePlan *plan)
     arena_free(&plan->arena);
 }
 
-static void put_extra_node(Message *graph, const ExtraNode *extra)
+static void put_extra_node(Writer *writer, Message *graph, const ExtraNode *extra)
 {
     Message attr = {0}, output = {0};
     if (extra->attr) {
@@ -41,8 +41,8 @@ static void put_extra_node(Message *graph, const ExtraNode *extra)
         put_int(&attr, ATTRIBUTE_INT, (uint64_t)extra->attr_value);
         put_int(&attr, ATTRIBUTE_KIND, ATTR_INT);
     }
-    const Str inputs[] = {str_of(extra->inputs[0]), str_of(extra->inputs[1] ? extra->inputs[1] : "")};
-    put_simple_node(graph, extra->op, inputs, extra->inputs[1] ? 2 : 1, str_of(extra->output), extra->attr ? &attr : NULL);
+    Str input = extra->input ? str_of(extra->input) : writer_name(writer, extra->source);
+    put_simple_node(graph, extra->op, (Str[]){input, input}, extra->input_count, str_of(extra->output), extra->attr ? &attr : NULL);
     if (extra->is_output) {
         put_bytes(&output, INFO_NAME, str_of(extra->output));
         put_message(graph, GRAPH_OUTPUT, &output);
@@ -68,7 +68,7 @@ static void put_main_graph(Writer *writer, Message *graph)
             writer->same_as[value] = value_argument(model, value);
     put_nodes(writer, graph, plan->nodes);
     for (uint32_t i = 0; i < plan->extra_nodes.count; i++)
-        put_extra_node(graph, &plan->extra_nodes.items[i]);
+        put_extra_node(writer, graph, &plan->extra_nodes.items[i]);
     Str name = model_graph(model, MAIN_GRAPH)->name;
     put_bytes(graph, GRAPH_NAME, name.length && !plan->is_withheld ? name : STR("main"));
     for (uint32_t i = 0; i < plan->inputs.count + plan->outputs.count; i++)

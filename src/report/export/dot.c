@@ -34,11 +34,12 @@ static void add_fitted(Text *dot, Str untrusted, size_t columns, Cut cut)
     free(fitted.data);
 }
 
+// Sizes of 9 and 12 points are whole pixels, at which Graphviz measures text as browsers draw it.
 static void add_row(Drawing *drawing, const char *colour, int points, Str text, Cut cut)
 {
-    text_printf(drawing->dot, "<TR><TD><FONT COLOR=\"%s\" POINT-SIZE=\"%d\">", colour, points);
+    text_printf(drawing->dot, "<TR><TD><FONT COLOR=\"%s\" POINT-SIZE=\"%d\">  ", colour, points);
     add_fitted(drawing->dot, text, LINE_COLUMNS, cut);
-    text_add(drawing->dot, "</FONT></TD></TR>");
+    text_add(drawing->dot, "  </FONT></TD></TR>");
 }
 
 static const char *fact_label(Drawing *drawing, ValueId value)
@@ -54,7 +55,7 @@ static void add_result(Drawing *drawing, ValueId value)
         while (end < rest.length && comma && rest.data[comma - 1] != ',')
             comma--;
         end = comma && rest.length < (size_t)3 * LINE_COLUMNS ? comma : rest.length;
-        add_row(drawing, "#000000", 11, str_slice(rest, 0, end), CUT_MIDDLE);
+        add_row(drawing, "#000000", 12, str_slice(rest, 0, end), CUT_MIDDLE);
         rest = str_slice(rest, end, rest.length);
     }
 }
@@ -115,12 +116,12 @@ static void add_fault(Drawing *drawing, NodeId node)
             finding = at == node ? &findings->list.items[i] : finding;
     Str rest = finding ? str_of(arena_printf(&drawing->arena, "%s: %s", finding->code, finding->message)) : STR("");
     for (int line = 0; rest.length && line < 10; line++)
-        add_row(drawing, finding->severity == SEVERITY_ERROR ? "#b00020" : "#8a5a00", 10, str_wrap(&rest, LINE_COLUMNS), CUT_END);
+        add_row(drawing, finding->severity == SEVERITY_ERROR ? "#b00020" : "#8a5a00", 9, str_wrap(&rest, LINE_COLUMNS), CUT_END);
 }
 
 static void add_box(Drawing *drawing, uint32_t id)
 {
-    static const char *const colours[FAMILY_COUNT] = {"#555555", "#2f5597", "#8b2e1f", "#2f6b4f", "#2b6f77", "#6b5540", "#6a3d9a", "#777777"};
+    static const char *const colours[FAMILY_COUNT] = {"#555555", "#2f5597", "#94620a", "#2f6b4f", "#2b6f77", "#6b5540", "#6a3d9a", "#777777"};
     const Model *model = drawing->model;
     const Unit *unit = &drawing->units.list.items[id];
     const Profile *profile = drawing->document->profile;
@@ -130,7 +131,7 @@ static void add_box(Drawing *drawing, uint32_t id)
     int cool = 255 - (int)(150 * sqrt(fmin(share, 1)));
     text_printf(drawing->dot, "u%u [label=<<TABLE BORDER=\"%d\" COLOR=\"%s\" BGCOLOR=\"#ff%02x%02x\" CELLBORDER=\"0\" CELLSPACING=\"0\" CELLPADDING=\"2\">", id,
                 has_failed || is_focus ? 3 : 1, has_failed ? "#d00020" : is_focus ? "#000000" : "#999999", has_failed ? 0xEC : (255 + cool) / 2, has_failed ? 0xEC : cool);
-    text_printf(drawing->dot, "<TR><TD BGCOLOR=\"%s\" CELLPADDING=\"3\"><FONT COLOR=\"#ffffff\" POINT-SIZE=\"13\"><B>", has_failed ? "#d00020" : is_group ? "#37474f" : colours[op_family(node_op(model, unit->first))]);
+    text_printf(drawing->dot, "<TR><TD BGCOLOR=\"%s\" CELLPADDING=\"3\"><FONT COLOR=\"#ffffff\" POINT-SIZE=\"12\"><B>", has_failed ? "#d00020" : is_group ? "#37474f" : colours[op_family(node_op(model, unit->first))]);
     add_fitted(drawing->dot, is_group ? str_of(unit->title) : node_op(model, unit->first)->type, LINE_COLUMNS - 10, CUT_MIDDLE);
     text_add(drawing->dot, "</B></FONT></TD></TR>");
     if (is_group) {
@@ -144,7 +145,7 @@ static void add_box(Drawing *drawing, uint32_t id)
     for (uint32_t i = 0; i < SHOWN_OUTPUTS && (is_group || !has_failed); i++)
         add_result(drawing, node_output(model, unit->last, i));
     if (unit->time_us > 0)
-        add_row(drawing, "#7a2e00", 10, str_of(arena_printf(&drawing->arena, "%s, %.1f%%", human_time(unit->time_us).text, 100 * share)), CUT_END);
+        add_row(drawing, "#7a2e00", 12, str_of(arena_printf(&drawing->arena, "%s, %.1f%%", human_time(unit->time_us).text, 100 * share)), CUT_END);
     if (has_failed || (finding && finding->severity == SEVERITY_WARNING))
         add_fault(drawing, has_failed ? unit->failed : unit->first);
     text_add(drawing->dot, "</TABLE>>];\n");
@@ -181,7 +182,7 @@ static uint32_t stub_for(Drawing *drawing, ValueId value, uint32_t beside, const
     }
     id = intern_copy(&drawing->stubs, BYTES_OF(key), &drawing->arena);
     text_printf(drawing->dot, "s%u [shape=box, style=\"rounded,%s\", color=\"#888888\", fillcolor=\"#eeeeee\", margin=0.03, label=<<TABLE BORDER=\"0\" CELLSPACING=\"0\" CELLPADDING=\"1\">", id, note ? "dashed" : "filled");
-    add_row(drawing, "#333333", 10, model_value(drawing->model, value)->name, CUT_START);
+    add_row(drawing, "#333333", 9, model_value(drawing->model, value)->name, CUT_START);
     add_row(drawing, "#333333", 9, str_of(note && *note ? note : fact_label(drawing, value)), CUT_MIDDLE);
     text_add(drawing->dot, "</TABLE>>];\n");
     return id;

@@ -3,7 +3,7 @@
 #include "picture.h"
 #include <stdlib.h>
 
-enum { MOST_WITH_PLUMBING = 60, MOST_UNFOLDED = 320, MOST_UNFOLDED_IN_WHOLE = 120, MOST_BOXES = 70, MOST_BOXES_WHEN_ASKED = 30 };
+enum { MOST_WITH_PLUMBING = 60, MOST_UNFOLDED = 320, MOST_UNFOLDED_IN_WHOLE = 120, MOST_BOXES = 70, LOOP_CALLS = 8, MOST_BOXES_WHEN_ASKED = 30 };
 
 typedef struct {
     Document *document;
@@ -58,7 +58,7 @@ static void open_modules(Folder *folder, uint32_t budget)
         for (int pass = 0; pass < 2; pass++) {
             for (uint32_t id = 0; id < modules->list.count; id++) {
                 const Module *module = &modules->list.items[id];
-                if (module->depth != depth || !folder->all[id] || (id && (!folder->is_open[module->parent] || module->calls >= 8)))
+                if (module->depth != depth || !folder->all[id] || (id && (!folder->is_open[module->parent] || module->calls >= LOOP_CALLS)))
                     continue;
                 added += pass ? 0 : boxes_inside(folder, id) - 1;
                 folder->is_open[id] = pass && (boxes + added <= budget || boxes < 3);
@@ -99,6 +99,17 @@ static uint32_t add_unit(Units *units, NodeId node, uint32_t module, const char 
     return units->list.count - 1;
 }
 
+// A module that is called again, after others, gets another box, so that no edge runs backwards.
+static bool reads_later_unit(const Model *model, const Units *units, NodeId node, uint32_t unit)
+{
+    FOR_IDS (value, node_reads(model, node)) {
+        NodeId producer = value_producer(model, value);
+        if (producer != NO_ID && units->of_node[producer] != NO_ID && units->of_node[producer] > unit)
+            return true;
+    }
+    return false;
+}
+
 static void assign_folded(Folder *folder, NodeId focus, Units *units)
 {
     const Module *modules = folder->modules->list.items;
@@ -107,6 +118,9 @@ static void assign_folded(Folder *folder, NodeId focus, Units *units)
     FOR_IDS (node, ids_of(folder->nodes)) {
         uint32_t repeat = folder->repeat_of[node], module = closed_module(folder, node), alone = NO_ID;
         uint32_t *unit = node == focus ? &alone : repeat != NO_ID ? &of_repeat[repeat] : module != NO_ID ? &of_module[module] : &alone;
+        bool is_loop = module != NO_ID && modules[module].calls >= LOOP_CALLS;
+        if (repeat == NO_ID && !is_loop && units->list.count < MOST_UNFOLDED / 2 && reads_later_unit(folder->document->model, units, node, *unit))
+            *unit = NO_ID;
         if (*unit == NO_ID && folder->run_length > 1 && repeat == NO_ID && node != focus) {
             run = run_boxes++ % folder->run_length ? run : add_unit(units, node, 0, "A run of nodes");
             *unit = run;
@@ -116,7 +130,7 @@ static void assign_folded(Folder *folder, NodeId focus, Units *units)
             *unit = add_unit(units, node, 0, arena_printf(&units->arena, "Repeated block x%u", repeats->items[repeat].count));
         } else if (*unit == NO_ID) {
             const char *name = arena_safe(&units->arena, modules[module].name);
-            *unit = add_unit(units, node, module ? modules[module].parent : 0, modules[module].calls > 1 ? arena_printf(&units->arena, "%s x%u", name, modules[module].calls) : name);
+            *unit = add_unit(units, node, module ? modules[module].parent : 0, is_loop ? arena_printf(&units->arena, "%s x%u", name, modules[module].calls) : name);
         }
         units->of_node[node] = *unit;
     }

@@ -34,6 +34,19 @@ static void fill_time(const Document *document, NodeId node, bool is_share, Fiel
         *field = (Field){str_of(profile->node_fate[node] == NODE_FUSED ? "fused" : "folded"), field->number, .tone = TONE_FAINT};
 }
 
+// Where the sizes depend on data, a run tells what they were.
+static void fill_result(const Document *document, NodeId node, Field *field, Arena *arena)
+{
+    const Fact *fact = field->fact = inference_fact(document->inference, node_output(document->model, node, 0));
+    uint32_t index = document->profile && document->inference ? document->profile->node_kernel[node] : NO_ID;
+    const Kernel *kernel = index == NO_ID ? NULL : &document->profile->kernels.items[index];
+    bool is_open = !fact->has_rank;
+    for (uint32_t axis = 0; axis < fact->rank && kernel; axis++)
+        is_open |= !dim_is_formula(document->inference->pool, fact->dims[axis]);
+    if (kernel && is_open && kernel->output_node == node && *kernel->output)
+        *field = (Field){str_of(arena_printf(arena, "%s as run", kernel->output))};
+}
+
 static void fill(Document *document, NodeId node, uint32_t column, Field *field, Arena *arena)
 {
     const Model *model = document->model;
@@ -42,7 +55,7 @@ static void fill(Document *document, NodeId node, uint32_t column, Field *field,
     case ID: field->number = node; break;
     case OP: field->text = node_op(model, node)->type; break;
     case NAME: field->text = model_node(model, node)->name; break;
-    case RESULT: field->fact = inference_fact(document->inference, node_output(model, node, 0)); break;
+    case RESULT: fill_result(document, node, field, arena); break;
     case INPUTS: field->ids = node_inputs(model, node); break;
     case OUTPUTS: field->ids = node_outputs(model, node); break;
     case PATH: field->number = model_node(model, node)->graph; break;

@@ -36,7 +36,7 @@ add_part(model src/model base PkgConfig::JANSSON PkgConfig::ZIP)
 add_part(infer src/infer model)
 add_part(analysis src/analysis infer PkgConfig::PCRE2)
 set_source_files_properties(src/analysis/weight_stats.c src/model/elem.c
-  PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-ftree-vectorize")
+  PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-ftree-vectorize;$<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>")
 add_part(report src/report analysis ${CMAKE_DL_LIBS})
 add_part(profiler profiler report)
 find_path(CUPTI_INCLUDE_DIR cupti_activity.h
@@ -62,4 +62,9 @@ if(ONNXTOP_FUZZERS)
     target_compile_definitions(fuzz_${name} PRIVATE ONNXTOP_SAMPLES="${PROJECT_SOURCE_DIR}/samples")
     target_link_libraries(fuzz_${name} PRIVATE profiler -fsanitize=fuzzer)
   endforeach()
+endif()
+
+if(ONNXTOP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
 endif()

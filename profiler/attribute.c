@@ -144,6 +144,9 @@ static IdList one_node(Mapper *mapper, NodeId node)
 
 static IdList overhead_sources(Mapper *mapper, NodeId kernel)
 {
+    NodeId before = value_producer(mapper->optimized, node_input(mapper->optimized, kernel, 0));
+    if (before != NO_ID && mapper->sources[before].count)
+        return (IdList){mapper->sources[before].items, 1};
     ValueId output = node_output(mapper->optimized, kernel, 0), anchor = output == NO_ID ? NO_ID : mapper->anchors[output];
     IdList readers = anchor == NO_ID ? (IdList){0} : value_consumers(mapper->model, anchor);
     NodeId maker = value_producer(mapper->model, anchor);

@@ -44,6 +44,20 @@ static int64_t index_bound(const Bench *bench, ValueId value, int steps)
     return bound;
 }
 
+// The attribute that lists the categories which an encoder after this value knows; NULL if none.
+static const Attr *known_categories(const Model *model, ValueId value, int steps)
+{
+    static const char *const names[] = {"cats_strings", "keys_strings", "cats_int64s", "keys_int64s"};
+    const Attr *found = NULL;
+    FOR_IDS (reader, value == NO_ID || !steps ? (IdList){0} : value_consumers(model, value)) {
+        for (size_t i = 0; i < COUNT_OF(names) && !found; i++)
+            found = node_attr(model, reader, names[i]);
+        if (!found && value_consumers(model, value).count <= FOLLOWED_READERS && op_family(node_op(model, reader)) == FAMILY_LAYOUT)
+            found = known_categories(model, node_output(model, reader, 0), steps - 1);
+    }
+    return found;
+}
+
 static bool mentions(Str name, const char *word)
 {
     return str_contains_folded(name, str_of(word));
@@ -61,7 +75,7 @@ static int64_t sequence_length(const Bench *bench, bool of_cache)
     return !of_cache;
 }
 
-static Fill choose_fill(const Bench *bench, ValueId value, const Fact *fact, int64_t count)
+static Fill choose_fill(Bench *bench, ValueId value, const Fact *fact, int64_t count)
 {
     Str name = model_value(bench->model, value)->name;
     if (mentions(name, "mask") || fact->elem == ELEM_BOOL)
@@ -74,6 +88,9 @@ static Fill choose_fill(const Bench *bench, ValueId value, const Fact *fact, int
         return (Fill){FILL_COUNTING, sequence_length(bench, true)};
     if (mentions(name, "len") && fact->rank <= 1)
         return (Fill){FILL_CONSTANT, (mentions(name, "past") ? 0 : sequence_length(bench, false)) + sequence_length(bench, true) - mentions(name, "seqlens_k")};
+    Ints categories = attr_ints(known_categories(bench->model, value, FOLLOWED_STEPS), &bench->arena);
+    if (categories.count)
+        return (Fill){FILL_CONSTANT, categories.items[0]};
     int64_t bound = index_bound(bench, value, FOLLOWED_STEPS);
     return bound > 0 ? (Fill){FILL_RANDOM, bound} : fact->elem == ELEM_UINT8 ? (Fill){FILL_RANDOM, 256} : (Fill){FILL_CONSTANT, 1};
 }
@@ -100,17 +117,18 @@ static const char *make_up(Bench *bench, ValueId value, Ints dims, int64_t count
 {
     const Fact *fact = inference_fact(bench->document->inference, value);
     Str *strings = ARENA_NEW(&bench->arena, Str, fact->elem == ELEM_STRING ? (size_t)count : 0);
+    StrList known = attr_strings(known_categories(bench->model, value, FOLLOWED_STEPS), &bench->arena);
     for (int64_t i = 0; fact->elem == ELEM_STRING && i < count; i++)
-        strings[i] = STR("a");
+        strings[i] = known.count ? known.items[0] : STR("a");
     void *data = NULL;
     *tensor = tensor_new(&bench->runtime, fact->elem, dims, (StrList){strings, fact->elem == ELEM_STRING ? (uint32_t)count : 0}, &data);
     if (!data || !can_store(fact->elem)) {
         if (data)
             memset(data, 0, (size_t)elem_bytes(fact->elem, count));
-        return fact->elem == ELEM_STRING ? "\"a\"" : "zeros";
+        return fact->elem != ELEM_STRING ? "zeros" : known.count ? "its first category" : "all \"a\"";
     }
     Fill fill = choose_fill(bench, value, fact, count);
-    unsigned short seed[3] = {1, 2, (unsigned short)value};
+    unsigned short seed[3] = {1, 2, (unsigned short)bench->feeds.names.count};
     for (int64_t i = 0, row = dims.count ? dims.items[dims.count - 1] : 1; i < count; i++)
         store_number(fact->elem, data, i, fill.kind == FILL_RANDOM ? erand48(seed) * (double)GREATER(fill.number, 1) : (double)(fill.number + (fill.kind == FILL_COUNTING ? i % row : 0)));
     return arena_printf(&bench->arena, fill.kind == FILL_RANDOM ? "random below %lld" : fill.kind == FILL_COUNTING ? "counting from %lld" : "all %lld", (long long)(fill.kind == FILL_RANDOM ? GREATER(fill.number, 1) : fill.number));

@@ -144,25 +144,34 @@ Latency latency_of(double *times_us, uint32_t count)
     return (Latency){(times_us[count / 2] + times_us[(count - 1) / 2]) / 2, times_us[(uint32_t)ceil(count * 0.95) - 1], times_us[0], times_us[count - 1], sqrt(squares), count};
 }
 
-// What the event cap cut off has no whole run around it, so it is left out.
+// Left out: the warm-up; what the event cap cut off, which has no whole run around it; and runs
+// that took over twice the median, in which the system had other things to do.
 static void count_runs(Trace *trace, uint32_t warmup)
 {
-    VEC(double) starts = {0};
+    Event *events = trace->events.items;
+    VEC(double) times = {0};
     double end_us = 0;
     for (uint32_t i = 0; i < trace->events.count; i++) {
-        if (trace->events.items[i].kernel == NO_ID) {
-            VEC_PUSH(starts, trace->events.items[i].start_us);
-            end_us = fmax(end_us, trace->events.items[i].start_us + trace->events.items[i].duration_us);
+        if (events[i].kernel == NO_ID) {
+            VEC_PUSH(times, events[i].start_us);
+            end_us = fmax(end_us, events[i].start_us + events[i].duration_us);
         }
     }
-    latency_of(starts.items, starts.count);
-    for (uint32_t i = 0; i < trace->events.count && starts.count; i++) {
-        Event *event = &trace->events.items[i];
-        event->is_counted = event->start_us >= starts.items[LESSER(warmup, starts.count - 1)] && event->start_us <= end_us;
+    latency_of(times.items, times.count);
+    double start_us = times.count ? times.items[LESSER(warmup, times.count - 1)] : INFINITY;
+    times.count = 0;
+    for (uint32_t i = 0; i < trace->events.count; i++)
+        if (events[i].kernel == NO_ID && events[i].start_us >= start_us)
+            VEC_PUSH(times, events[i].duration_us);
+    double longest_us = 2 * latency_of(times.items, times.count).median;
+    for (uint32_t i = 0; i < trace->events.count; i++) {
+        Event *event = &events[i];
+        event->is_counted = event->start_us >= start_us && event->start_us <= end_us &&
+                            (event->kernel == NO_ID ? event->duration_us <= longest_us : event->parent == NO_ID || events[event->parent].is_counted);
         if (event->is_counted && event->kernel == NO_ID)
             VEC_PUSH(trace->runs_us, event->duration_us);
     }
-    free(starts.items);
+    free(times.items);
 }
 
 static void add_up(const Trace *trace, Profile *profile)

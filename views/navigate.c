@@ -87,20 +87,21 @@ void show_nodes(Browser *browser, IdList nodes, const char *title)
     remember(browser, true);
     browser->scope = (Scope){MAIN_GRAPH, selection.nodes};
     text_add(&browser->scope.title, *title ? title : "nodes");
-    browser->lists[VIEW_GRAPH].wanted_row = nodes.items[0];
+    browser->lists[VIEW_GRAPH].wanted_row = browser->view == VIEW_MODULES ? selection.nodes.items[0] : nodes.items[0];
     show_view(browser, VIEW_GRAPH);
 }
 
 const char *row_label(Browser *browser, uint32_t row, Arena *arena)
 {
-    static const char *const keys[] = {"name", "module", "op", "message", "shape"};
+    static const char *const keys[] = {"name", "path", "op", "message", "shape"};
     const Table *table = all_views[browser->view]->table;
     Text text = {0};
     for (size_t i = 0; i < COUNT_OF(keys) && !text.length; i++) {
         uint32_t column = table_find_column(table, table == &kernels_table ? "sources" : keys[i]);
         Field field = column == NO_ID || (table == &nodes_table && i) ? (Field){0} : table_field(table, browser->document, row, column, arena);
-        if (column != NO_ID)
-            field_write(browser->document, table->columns[column].show, &field, &text);
+        field.indent = 0;
+ if (column != NO_ID)
+ field_write(browser->document, table->columns[column].show, &field, &text);
     }
     if (!text.length && table == &nodes_table)
         text_printf(&text, "#%u", row);

@@ -81,7 +81,9 @@ static void read_clues(Clues *clues)
         int64_t number;
         if (!str_to_int(word, &number))
             continue;
-        intern_copy(&clues->numbers, BYTES_OF(number), &clues->arena);
+        bool is_size = !str_ends(before, "xis ") && !str_ends(before, "] : ") && !str_ends(before, "dimension ");
+        if (is_size)
+            intern_copy(&clues->numbers, BYTES_OF(number), &clues->arena);
         if (str_ends(before, "node number ") && number >= 0 && number < model_graph(clues->model, MAIN_GRAPH)->nodes.count)
             clues->numbered = (NodeId)number;
     }
@@ -128,13 +130,13 @@ static uint32_t named_score(const Clues *clues, NodeId node)
     return score;
 }
 
-// A size of the one symbol in a constraint at which it fails with both sides among the numbers
+// The largest size of the one symbol in a constraint at which it fails with both sides among the numbers
 // in the message; -1 if there is none.
 static int64_t failing_size(Clues *clues, const Constraint *constraint, uint32_t symbol, int64_t *sizes)
 {
     const DimPool *pool = clues->document->inference->pool;
     int64_t a, b, found = -1;
-    for (int64_t size = 1; size < SEARCHED_SIZES && found < 0 && clues->numbers.keys.count; size++) {
+    for (int64_t size = 1; size < SEARCHED_SIZES && clues->numbers.keys.count; size++) {
         sizes[symbol] = size;
         if (constraint_holds(pool, constraint, sizes) == NO && dim_evaluate(pool, constraint->a, sizes, &a) && dim_evaluate(pool, constraint->b, sizes, &b) &&
             is_mentioned(clues, a) && is_mentioned(clues, b))

@@ -192,7 +192,8 @@ static void report_repeat(Document *document, const Repeat *repeat, Findings *fi
     }
     text_add(&ops, repeat->period > 8 ? ", .." : "");
     const Modules *modules = document_modules(document);
-    const char *module = modules->list.items[shared_module(modules, weighted.count ? ids_of(weighted) : (IdList){round, repeat->period})].path;
+    const Module *home = &modules->list.items[shared_module(modules, weighted.count ? ids_of(weighted) : (IdList){round, repeat->period})];
+    const char *module = str_starts(home->name, "(loop") ? modules->list.items[home->parent].path : home->path;
     // A few rounds over one set of weights may be by design, as in ALBERT.
     bool is_sure = repeat->walks_a_tensor || repeat->count >= ROUNDS_PAST_DOUBT;
     Finding *finding = findings_add(findings, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, "unrolled-loop", repeat->nodes.items[0], NO_ID,

@@ -123,7 +123,7 @@ static uint32_t find_by_name(const Interner *keys, Str name, Arena *arena)
 {
     uint64_t key = str_hash(str_of(arena_printf(arena, "model.%s", arena_string(arena, name))));
     uint32_t prefixed = intern_find(keys, BYTES_OF(key)), found = NO_ID;
-    for (int stripped = 0; stripped < 3 && found == NO_ID && (!stripped || str_contains(name, ".")); stripped++, str_split(&name, '.')) {
+    for (int stripped = 0; stripped < 3 && found == NO_ID && name.length; stripped++, str_split(&name, '.')) {
         key = str_hash(name);
         found = intern_find(keys, BYTES_OF(key));
     }

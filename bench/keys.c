@@ -1,4 +1,5 @@
-// Times the browser in a pseudo-terminal: bench_keys ONNXTOP MODEL. Writes one "action<TAB>ms" a line.
+// Times the browser in a pseudo-terminal: bench_keys ONNXTOP MODEL. Writes one "action<TAB>ms" a
+// line.
 #include "../tests/terminal_session.h"
 #include <stdlib.h>
 
@@ -18,7 +19,8 @@ static double time_keys(Session *session, const char *keys, const char *result)
     size_t before = session->raw.length;
     double start_us = clock_us();
     session_type(session, keys);
-    while (session->raw.length == before && clock_us() < start_us + 2e6 && session_read(session, 100))
+    while (session->raw.length == before && clock_us() < start_us + 2e6 &&
+           session_read(session, 100))
         continue;
     if (result)
         session_await(session, result, true);
@@ -27,8 +29,13 @@ static double time_keys(Session *session, const char *keys, const char *result)
 
 int main(int argc, char **argv)
 {
-    static const char *const keys[][2] = {{"open Graph", "2"}, {"last row", "G"}, {"first row", "g"}, {"page down", " "}, {"fold", "z"}, {"unfold", "z"}, {"why", "w"}, {"close", "q"},
-        {"open Modules", "3"}, {"flame", "f"}, {"open Ops", "4"}, {"open Shapes", "5"}, {"open Weights", "6"}, {"open Findings", "7"}, {"open Overview", "1"}, {"back to Graph", "2"}};
+    static const char *const keys[][2] = {
+        {"open Graph", "2"},   {"last row", "G"},      {"first row", "g"},
+        {"page down", " "},    {"fold", "z"},          {"unfold", "z"},
+        {"why", "w"},          {"close", "q"},         {"open Modules", "3"},
+        {"flame", "f"},        {"open Ops", "4"},      {"open Shapes", "5"},
+        {"open Weights", "6"}, {"open Findings", "7"}, {"open Overview", "1"},
+        {"back to Graph", "2"}};
     if (argc != 3)
         return 2;
     setenv("BENCH_TOOL", argv[1], 1);
@@ -48,7 +55,8 @@ int main(int argc, char **argv)
     printf("slowest of %d moves\t%.1f\n", REPEATS, slowest_ms);
     printf("filter by text\t%.1f\n", time_keys(&session, "/no_such_name", "0 of "));
     time_keys(&session, "\x15", NULL);
-    printf("filter by op and shape\t%.1f\n", time_keys(&session, "op:MatMul shape:[7,...]", "0 of "));
+    printf("filter by op and shape\t%.1f\n",
+           time_keys(&session, "op:MatMul shape:[7,...]", "0 of "));
     session_type(&session, "\x15\r1q");
     int status = session_finish(&session);
     session_free(&session);

@@ -32,7 +32,8 @@ void *bench_open_copy(Bench *bench, WritePlan *plan, SessionSpec spec);
 SessionSpec bench_spec(const Bench *bench, int level);
 Tensors bench_results(Bench *bench, bool is_copy); // The names of the model's outputs.
 
-const char *with_users_names(const Model *model, Str text, Arena *arena); // In place of numbered ones.
+const char *with_users_names(const Model *model, Str text,
+                             Arena *arena); // In place of numbered ones.
 
 // Each adds findings to `profile`.
 void explain_failure(Bench *bench, bool is_loaded, Profile *profile); // Of runtime.last_message.

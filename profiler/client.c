@@ -18,7 +18,8 @@ struct Profiling {
     bool is_paused, is_refused;
 };
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind, UNUSED struct FTW *place)
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind,
+                        UNUSED struct FTW *place)
 {
     remove(path);
     return 0;
@@ -38,24 +39,30 @@ static void add_argument(Words *arguments, const char *key, const char *value)
     }
 }
 
-static Words job_arguments(Profiling *profiling, const Bindings *bindings, const ProfileOptions *options)
+static Words job_arguments(Profiling *profiling, const Bindings *bindings,
+                           const ProfileOptions *options)
 {
     Arena *arena = &profiling->arena;
     Words arguments = {0};
     VEC_PUSH(arguments, "profile");
-    add_argument(&arguments, profiling->model->file.is_stream ? "stream" : "model", profiling->model->path);
+    add_argument(&arguments, profiling->model->file.is_stream ? "stream" : "model",
+                 profiling->model->path);
     add_argument(&arguments, "folder", profiling->folder);
     add_argument(&arguments, "device", options->device);
     add_argument(&arguments, "runtime", options->runtime);
     add_argument(&arguments, "level", options->level);
-    add_argument(&arguments, "numbers", arena_printf(arena, "%lld %lld %lld %.17g %d %d", (long long)options->runs, (long long)options->warmup, (long long)options->threads,
-                                                     options->duration_s, options->finds_nan, options->is_live));
+    add_argument(&arguments, "numbers",
+                 arena_printf(arena, "%lld %lld %lld %.17g %d %d", (long long)options->runs,
+                              (long long)options->warmup, (long long)options->threads,
+                              options->duration_s, options->finds_nan, options->is_live));
     for (uint32_t i = 0; i < options->inputs.count; i++)
         add_argument(&arguments, "input", options->inputs.items[i]);
     for (uint32_t i = 0; i < options->custom_ops.count; i++)
         add_argument(&arguments, "custom-ops", options->custom_ops.items[i]);
     for (uint32_t i = 0; i < bindings->dims.count; i++)
-        add_argument(&arguments, "dim", arena_printf(arena, "%lld %s", (long long)bindings->dims.items[i].size, bindings->dims.items[i].name.data));
+        add_argument(&arguments, "dim",
+                     arena_printf(arena, "%lld %s", (long long)bindings->dims.items[i].size,
+                                  bindings->dims.items[i].name.data));
     for (uint32_t i = 0; i < bindings->shapes.count; i++) {
         Text text = {0};
         for (uint32_t axis = 0; axis < bindings->shapes.items[i].shape.count; axis++)
@@ -67,14 +74,18 @@ static Words job_arguments(Profiling *profiling, const Bindings *bindings, const
     return arguments;
 }
 
-Profiling *profiling_start(const Model *model, const Bindings *bindings, const ProfileOptions *options, Error *error)
+Profiling *profiling_start(const Model *model, const Bindings *bindings,
+                           const ProfileOptions *options, Error *error)
 {
     Profiling *profiling = ALLOCATE(Profiling, 1);
     const char *temporary = getenv("TMPDIR");
-    *profiling = (Profiling){model, .stage = "starting", .timeout_us = options->timeout_s * 1e6, .heard_us = clock_us()};
-    profiling->folder = arena_printf(&profiling->arena, "%s/onnxtop-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    *profiling = (Profiling){model, .stage = "starting", .timeout_us = options->timeout_s * 1e6,
+                             .heard_us = clock_us()};
+    profiling->folder = arena_printf(&profiling->arena, "%s/onnxtop-XXXXXX",
+                                     temporary && *temporary ? temporary : "/tmp");
     if (!mkdtemp(profiling->folder)) {
-        error_set(error, "cannot make the folder %s: %s; set TMPDIR", profiling->folder, strerror(errno));
+        error_set(error, "cannot make the folder %s: %s; set TMPDIR", profiling->folder,
+                  strerror(errno));
         profiling->folder = NULL;
     } else {
         Words arguments = job_arguments(profiling, bindings, options);
@@ -104,9 +115,11 @@ static void take_replies(Profiling *profiling, Profile **latest, Error *error)
     while (rest.length && memchr(rest.data, '\n', rest.length)) {
         Str line = str_split(&rest, '\n');
         if (str_starts(line, REPLY_STAGE)) {
-            snprintf(profiling->stage, sizeof profiling->stage, "%.*s", (int)(line.length - strlen(REPLY_STAGE)), line.data + strlen(REPLY_STAGE));
+            snprintf(profiling->stage, sizeof profiling->stage, "%.*s",
+                     (int)(line.length - strlen(REPLY_STAGE)), line.data + strlen(REPLY_STAGE));
         } else if (str_starts(line, REPLY_REFUSAL)) {
-            error_set(error, "%.*s", (int)(line.length - strlen(REPLY_REFUSAL)), line.data + strlen(REPLY_REFUSAL));
+            error_set(error, "%.*s", (int)(line.length - strlen(REPLY_REFUSAL)),
+                      line.data + strlen(REPLY_REFUSAL));
             profiling->is_refused = true;
         } else {
             profile_free(*latest);
@@ -122,14 +135,21 @@ static void take_replies(Profiling *profiling, Profile **latest, Error *error)
 static void report_death(Profiling *profiling, bool is_late, const Error *how, Profile **latest)
 {
     Str cause = str_of(how->message);
-    const char *advice = is_late ? "Raise --timeout if it is only slow."
-                         : str_contains(cause, "signal 9 ") || str_contains(cause, "memory") ? "It most likely ran out of memory; try smaller sizes with --dim."
-                         : str_contains(cause, "signal 8 ") ? "That is an integer Div or Mod by zero; give real data with --input."
-                                                            : "That is a fault in the runtime or in a custom op; try --optimize none.";
+    const char *advice =
+        is_late ? "Raise --timeout if it is only slow."
+        : str_contains(cause, "signal 9 ") || str_contains(cause, "memory")
+            ? "It most likely ran out of memory; try smaller sizes with --dim."
+        : str_contains(cause, "signal 8 ")
+            ? "That is an integer Div or Mod by zero; give real data with --input."
+            : "That is a fault in the runtime or in a custom op; try --optimize none.";
     if (!*latest)
         *latest = profile_new();
-    findings_add(&(*latest)->findings, SEVERITY_ERROR, is_late ? "run-timeout" : "run-crashed", NO_ID, NO_ID, "ONNX Runtime stopped while %s: %s. %s", profiling->stage,
-                 is_late ? arena_printf(&profiling->arena, "it gave no sign for %g s", profiling->timeout_us / 1e6) : how->message, advice);
+    findings_add(&(*latest)->findings, SEVERITY_ERROR, is_late ? "run-timeout" : "run-crashed",
+                 NO_ID, NO_ID, "ONNX Runtime stopped while %s: %s. %s", profiling->stage,
+                 is_late ? arena_printf(&profiling->arena, "it gave no sign for %g s",
+                                        profiling->timeout_us / 1e6)
+                         : how->message,
+                 advice);
     profile_index(*latest, profiling->model);
 }
 
@@ -143,7 +163,8 @@ ProfilingState profiling_poll(Profiling *profiling, Profile **latest, Error *err
         profiling->heard_us = clock_us();
     }
     take_replies(profiling, latest, error);
-    bool is_late = got && !profiling->is_paused && profiling->timeout_us > 0 && clock_us() > profiling->heard_us + profiling->timeout_us;
+    bool is_late = got && !profiling->is_paused && profiling->timeout_us > 0 &&
+                   clock_us() > profiling->heard_us + profiling->timeout_us;
     if (got && !is_late)
         return PROFILING_BUSY;
     Error how;

@@ -6,6 +6,7 @@
 
 #define REPLY_STAGE "stage "
 #define REPLY_REFUSAL "refusal "
-#define PAUSE_FILE "pause" // In the job's folder. While it is there, the worker waits between rounds.
+#define PAUSE_FILE                                                                                 \
+    "pause" // In the job's folder. While it is there, the worker waits between rounds.
 
 void remove_folder(const char *path);

@@ -26,7 +26,8 @@ static bool lacks(Search *search, const char *piece, const char *what)
 static bool has(Search *search, const char *piece, const char *what)
 {
     if (search->log)
-        lines_add(search->log, 0, NO_ID, "%-13s %s", piece, arena_safe(&search->log->arena, str_of(what)));
+        lines_add(search->log, 0, NO_ID, "%-13s %s", piece,
+                  arena_safe(&search->log->arena, str_of(what)));
     return true;
 }
 
@@ -36,26 +37,47 @@ static bool open_device(Search *search, int device)
     int count = 0, handle = 0, code;
     size_t total;
     if (!(cuda->driver = dlopen("libcuda.so.1", RTLD_NOW)))
-        return lacks(search, "Driver", "there is no NVIDIA driver (libcuda.so.1): install one, or start the container with --gpus");
-    if ((code = DRIVER(cuda, "cuInit", unsigned)(0)) || (code = DRIVER(cuda, "cuDeviceGetCount", int *)(&count)) || device >= count)
-        return lacks(search, "Device", arena_printf(&search->arena, "the driver shows no device %d (%d found, CUDA status %d): check nvidia-smi and CUDA_VISIBLE_DEVICES", device, count, code));
-    if ((code = DRIVER(cuda, "cuDeviceGet", int *, int)(&handle, device)) || (code = DRIVER(cuda, "cuDeviceGetName", char *, int, int)(cuda->name, sizeof cuda->name, handle)) ||
-        (code = DRIVER(cuda, "cuDevicePrimaryCtxRetain", void **, int)(&cuda->context, handle)) || (code = DRIVER(cuda, "cuCtxSetCurrent", void *)(cuda->context)) ||
+        return lacks(search, "Driver",
+                     "there is no NVIDIA driver (libcuda.so.1): install one, or start the "
+                     "container with --gpus");
+    if ((code = DRIVER(cuda, "cuInit", unsigned)(0)) ||
+        (code = DRIVER(cuda, "cuDeviceGetCount", int *)(&count)) || device >= count)
+        return lacks(search, "Device",
+                     arena_printf(&search->arena,
+                                  "the driver shows no device %d (%d found, CUDA status %d): check "
+                                  "nvidia-smi and CUDA_VISIBLE_DEVICES",
+                                  device, count, code));
+    if ((code = DRIVER(cuda, "cuDeviceGet", int *, int)(&handle, device)) ||
+        (code = DRIVER(cuda, "cuDeviceGetName", char *, int, int)(cuda->name, sizeof cuda->name,
+                                                                  handle)) ||
+        (code = DRIVER(cuda, "cuDevicePrimaryCtxRetain", void **, int)(&cuda->context, handle)) ||
+        (code = DRIVER(cuda, "cuCtxSetCurrent", void *)(cuda->context)) ||
         (code = DRIVER(cuda, "cuMemGetInfo_v2", size_t *, size_t *)(&cuda->free_bytes, &total)))
-        return lacks(search, "Device", arena_printf(&search->arena, "device %d cannot be used (CUDA status %d): it may be full, or held by another process", device, code));
+        return lacks(search, "Device",
+                     arena_printf(&search->arena,
+                                  "device %d cannot be used (CUDA status %d): it may be full, or "
+                                  "held by another process",
+                                  device, code));
     return has(search, "Device", cuda->name);
 }
 
 static void list_folders(Search *search, const Runtime *runtime, const ProfileOptions *options)
 {
     Arena *arena = &search->arena;
-    const char *slash = strrchr(runtime->path, '/'), *toolkit = getenv("CUDA_HOME") ? getenv("CUDA_HOME") : getenv("CUDA_PATH");
-    const char *own = glob_quoted(arena_string(arena, (Str){runtime->path, slash ? (size_t)(slash - runtime->path) : 0}), arena);
+    const char *slash = strrchr(runtime->path, '/'),
+               *toolkit = getenv("CUDA_HOME") ? getenv("CUDA_HOME") : getenv("CUDA_PATH");
+    const char *own = glob_quoted(
+        arena_string(arena, (Str){runtime->path, slash ? (size_t)(slash - runtime->path) : 0}),
+        arena);
     VEC_PUSH(search->folders, arena_printf(arena, "%s/{.,../../nvidia/*/lib}", own));
     Words prefixes = environment_prefixes(options, arena);
     for (uint32_t i = 0; i < prefixes.count; i++)
-        VEC_PUSH(search->folders, arena_printf(arena, "%s/{lib,lib/python3*/site-packages/nvidia/*/lib}", glob_quoted(prefixes.items[i], arena)));
-    VEC_PUSH(search->folders, arena_printf(arena, "%s/{lib,lib64,extras/CUPTI/lib64}", toolkit ? glob_quoted(toolkit, arena) : "/usr/local/cuda*"));
+        VEC_PUSH(search->folders,
+                 arena_printf(arena, "%s/{lib,lib/python3*/site-packages/nvidia/*/lib}",
+                              glob_quoted(prefixes.items[i], arena)));
+    VEC_PUSH(search->folders,
+             arena_printf(arena, "%s/{lib,lib64,extras/CUPTI/lib64}",
+                          toolkit ? glob_quoted(toolkit, arena) : "/usr/local/cuda*"));
     free(prefixes.items);
 }
 
@@ -65,16 +87,24 @@ static void *load_library(Search *search, const char *name)
     void *library = NULL;
     const char *path = name;
     for (uint32_t i = 0; i < search->folders.count && !library; i++)
-        if ((path = newest_match(arena_printf(&search->arena, "%s/%s", search->folders.items[i], name), &search->arena)))
+        if ((path =
+                 newest_match(arena_printf(&search->arena, "%s/%s", search->folders.items[i], name),
+                              &search->arena)))
             library = dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
     if (!library)
         library = dlopen(path = name, RTLD_LAZY | RTLD_GLOBAL);
-    const char *piece = str_starts(str_of(name), "libcupti") ? "CUPTI" : str_starts(str_of(name), "libcudnn") ? "cuDNN" : "CUDA library";
+    const char *piece = str_starts(str_of(name), "libcupti")   ? "CUPTI"
+                        : str_starts(str_of(name), "libcudnn") ? "cuDNN"
+                                                               : "CUDA library";
     if (library)
         has(search, piece, path);
     else
-        lacks(search, piece, arena_printf(&search->arena, "%s (%s) was not found: pip install %s", piece, name,
-                                          piece[1] == 'U' && piece[2] == 'P' ? (str_ends(str_of(name), ".12") ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti") : "'onnxruntime-gpu[cuda,cudnn]'"));
+        lacks(search, piece,
+              arena_printf(&search->arena, "%s (%s) was not found: pip install %s", piece, name,
+                           piece[1] == 'U' && piece[2] == 'P'
+                               ? (str_ends(str_of(name), ".12") ? "nvidia-cuda-cupti-cu12"
+                                                                : "nvidia-cuda-cupti")
+                               : "'onnxruntime-gpu[cuda,cudnn]'"));
     return library;
 }
 
@@ -83,15 +113,26 @@ static Words needed_libraries(Str file, Arena *arena)
 {
     Words names = {0};
     const Elf64_Ehdr *header = (const void *)file.data;
-    if (file.length < sizeof *header || !str_starts(file, ELFMAG) || header->e_shoff > file.length || header->e_shnum > (file.length - header->e_shoff) / sizeof(Elf64_Shdr))
+    if (file.length < sizeof *header || !str_starts(file, ELFMAG) ||
+        header->e_shoff > file.length ||
+        header->e_shnum > (file.length - header->e_shoff) / sizeof(Elf64_Shdr))
         return names;
     const Elf64_Shdr *sections = (const void *)(file.data + header->e_shoff);
     for (const Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++) {
-        bool is_dynamic = section->sh_type == SHT_DYNAMIC && section->sh_link < header->e_shnum && section->sh_offset <= file.length && section->sh_size <= file.length - section->sh_offset;
+        bool is_dynamic = section->sh_type == SHT_DYNAMIC && section->sh_link < header->e_shnum &&
+                          section->sh_offset <= file.length &&
+                          section->sh_size <= file.length - section->sh_offset;
         for (size_t i = 0; is_dynamic && i < section->sh_size / sizeof(Elf64_Dyn); i++) {
-            const Elf64_Dyn *entry = (const Elf64_Dyn *)(const void *)(file.data + section->sh_offset) + i;
-            Str rest = str_slice(file, entry->d_tag == DT_NEEDED ? sections[section->sh_link].sh_offset + entry->d_un.d_val : file.length, file.length), name = str_split(&rest, '\0');
-            if ((str_starts(name, "libcu") || str_starts(name, "libnv")) && !str_starts(name, "libcuda.so"))
+            const Elf64_Dyn *entry =
+                (const Elf64_Dyn *)(const void *)(file.data + section->sh_offset) + i;
+            Str rest = str_slice(file,
+                                 entry->d_tag == DT_NEEDED
+                                     ? sections[section->sh_link].sh_offset + entry->d_un.d_val
+                                     : file.length,
+                                 file.length),
+                name = str_split(&rest, '\0');
+            if ((str_starts(name, "libcu") || str_starts(name, "libnv")) &&
+                !str_starts(name, "libcuda.so"))
                 VEC_PUSH(names, arena_string(arena, name));
         }
     }
@@ -102,11 +143,13 @@ static Words needed_libraries(Str file, Arena *arena)
 static void *load_libraries(Search *search, const Runtime *runtime)
 {
     const char *slash = strrchr(runtime->path, '/'), *major = ".13";
-    const char *provider = arena_printf(&search->arena, "%.*s/libonnxruntime_providers_cuda.so", slash ? (int)(slash - runtime->path) : 0, runtime->path);
+    const char *provider = arena_printf(&search->arena, "%.*s/libonnxruntime_providers_cuda.so",
+                                        slash ? (int)(slash - runtime->path) : 0, runtime->path);
     MappedFile file;
     Error ignored;
     if (!file_map(&file, provider, &ignored)) {
-        lacks(search, "CUDA provider", "this ONNX Runtime is a CPU-only build: pip install onnxruntime-gpu in its place");
+        lacks(search, "CUDA provider",
+              "this ONNX Runtime is a CPU-only build: pip install onnxruntime-gpu in its place");
         return NULL;
     }
     has(search, "CUDA provider", provider);
@@ -115,16 +158,22 @@ static void *load_libraries(Search *search, const Runtime *runtime)
     for (uint32_t i = 0; i < names.count; i++) {
         has_all &= load_library(search, names.items[i]) != NULL;
         has_cudnn |= str_starts(str_of(names.items[i]), "libcudnn");
-        major = str_starts(str_of(names.items[i]), "libcublas") || str_starts(str_of(names.items[i]), "libcudart") ? strrchr(names.items[i], '.') : major;
+        major = str_starts(str_of(names.items[i]), "libcublas") ||
+                        str_starts(str_of(names.items[i]), "libcudart")
+                    ? strrchr(names.items[i], '.')
+                    : major;
     }
-    has_all &= has_cudnn || load_library(search, "libcudnn.so.9"); // Newer providers load it only when it is first used.
+    has_all &= has_cudnn ||
+               load_library(search,
+                            "libcudnn.so.9"); // Newer providers load it only when it is first used.
     void *cupti = load_library(search, arena_printf(&search->arena, "libcupti.so%s", major));
     free(names.items);
     file_unmap(&file);
     return has_all ? cupti : NULL;
 }
 
-bool cuda_open(Cuda *cuda, Runtime *runtime, const ProfileOptions *options, int device, Lines *log, Error *error)
+bool cuda_open(Cuda *cuda, Runtime *runtime, const ProfileOptions *options, int device, Lines *log,
+               Error *error)
 {
     Search search = {cuda, log};
     Error why;
@@ -134,7 +183,10 @@ bool cuda_open(Cuda *cuda, Runtime *runtime, const ProfileOptions *options, int 
     bool has_device = (cupti || log || options->device) && open_device(&search, device);
     if ((!collector_is_built() && (cupti || log)) || (cupti && has_device))
         cupti = collector_open(cupti, &why) || lacks(&search, "CUPTI", why.message) ? cupti : NULL;
-    bool works = cupti && has_device && (runtime_try_cuda(runtime, device) || lacks(&search, "CUDA provider", arena_safe(&search.arena, text_str(&runtime->last_message))));
+    bool works = cupti && has_device &&
+                 (runtime_try_cuda(runtime, device) ||
+                  lacks(&search, "CUDA provider",
+                        arena_safe(&search.arena, text_str(&runtime->last_message))));
     cuda->device = works ? device : -1;
     if (!works)
         error_set(error, "%s.", text_cstr(&search.missing));
@@ -147,7 +199,8 @@ bool cuda_open(Cuda *cuda, Runtime *runtime, const ProfileOptions *options, int 
 double cuda_used_bytes(const Cuda *cuda)
 {
     size_t free_bytes, total;
-    bool is_known = cuda->device >= 0 && !DRIVER(cuda, "cuCtxSetCurrent", void *)(cuda->context) && !DRIVER(cuda, "cuMemGetInfo_v2", size_t *, size_t *)(&free_bytes, &total);
+    bool is_known = cuda->device >= 0 && !DRIVER(cuda, "cuCtxSetCurrent", void *)(cuda->context) &&
+                    !DRIVER(cuda, "cuMemGetInfo_v2", size_t *, size_t *)(&free_bytes, &total);
     return is_known && free_bytes < cuda->free_bytes ? (double)(cuda->free_bytes - free_bytes) : 0;
 }
 
@@ -168,8 +221,14 @@ bool profiler_doctor(const ProfileOptions *options, Lines *lines)
         lines_add(lines, 0, NO_ID, "ONNX Runtime  %s.", why.message)->tone = TONE_ERROR;
         return false;
     }
-    lines_add(lines, 0, NO_ID, "ONNX Runtime  %s, %s", runtime.version, arena_safe(&lines->arena, str_of(runtime.path)));
-    bool has_gpu = device >= 0 && cuda_open(&cuda, &runtime, options, device, lines, &why), is_usable = has_gpu || device < 0 || !options->device;
-    lines_add(lines, 0, NO_ID, has_gpu ? "--profile will use the GPU." : is_usable ? "--profile will use the CPU." : "--device cuda will fail.")->tone = TONE_HEADING;
+    lines_add(lines, 0, NO_ID, "ONNX Runtime  %s, %s", runtime.version,
+              arena_safe(&lines->arena, str_of(runtime.path)));
+    bool has_gpu = device >= 0 && cuda_open(&cuda, &runtime, options, device, lines, &why),
+         is_usable = has_gpu || device < 0 || !options->device;
+    lines_add(lines, 0, NO_ID,
+              has_gpu     ? "--profile will use the GPU."
+              : is_usable ? "--profile will use the CPU."
+                          : "--device cuda will fail.")
+        ->tone = TONE_HEADING;
     return is_usable;
 }

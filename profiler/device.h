@@ -10,7 +10,9 @@ typedef struct {
     size_t free_bytes; // Before the model was loaded.
 } Cuda;
 
-// `error` names every missing piece, with its fix. `log`, which may be NULL, gets each that is found.
-bool cuda_open(Cuda *cuda, Runtime *runtime, const ProfileOptions *options, int device, Lines *log, Error *error);
+// `error` names every missing piece, with its fix. `log`, which may be NULL, gets each that is
+// found.
+bool cuda_open(Cuda *cuda, Runtime *runtime, const ProfileOptions *options, int device, Lines *log,
+               Error *error);
 double cuda_used_bytes(const Cuda *cuda);
 Activity cuda_collect(const Cuda *cuda); // Waits for the device, then stops the collector.

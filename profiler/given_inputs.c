@@ -20,15 +20,19 @@ static ValueId input_at(const Model *model, int64_t place)
 // By its own name; else by the file's; else by the number in arr_0 or input_0; else the only one.
 static ValueId input_for(const Model *model, const Arrays *file, const Array *array)
 {
-    const char *slash = strrchr(file->path, '/'), *base = slash ? slash + 1 : file->path, *dot = strrchr(base, '.');
-    Str stem = {base, dot ? (size_t)(dot - base) : strlen(base)}, label = file->archive ? array->name : stem;
+    const char *slash = strrchr(file->path, '/'), *base = slash ? slash + 1 : file->path,
+               *dot = strrchr(base, '.');
+    Str stem = {base, dot ? (size_t)(dot - base) : strlen(base)},
+        label = file->archive ? array->name : stem;
     ValueId value = input_named(model, array->name);
     value = value == NO_ID && !file->archive ? input_named(model, stem) : value;
     Str kind = str_split(&label, '_');
     int64_t place;
     if (value == NO_ID && word_in(kind, "arr input") && str_to_int(label, &place))
         value = input_at(model, place);
-    return value == NO_ID && file->list.count == 1 && input_at(model, 1) == NO_ID ? input_at(model, 0) : value;
+    return value == NO_ID && file->list.count == 1 && input_at(model, 1) == NO_ID
+               ? input_at(model, 0)
+               : value;
 }
 
 static bool refuse_name(const Model *model, const char *path, Str name, Error *error)
@@ -38,7 +42,8 @@ static bool refuse_name(const Model *model, const char *path, Str name, Error *e
     FOR_IDS (value, graph_inputs(model, MAIN_GRAPH))
         nearest_offer(&nearest, model_value(model, value)->name);
     if (name.length)
-        error_set(error, "%s: no input is named '%s'.%s", path, arena_safe(&arena, name), nearest_hint(&nearest, &arena));
+        error_set(error, "%s: no input is named '%s'.%s", path, arena_safe(&arena, name),
+                  nearest_hint(&nearest, &arena));
     else
         error_set(error, "%s: say which input it is for, as --input NAME=FILE", path);
     arena_free(&arena);
@@ -70,11 +75,13 @@ static bool open_one(GivenInputs *given, const Model *model, const char *word, E
         if (value == NO_ID)
             return refuse_name(model, path, name.length ? name : array->name, error);
         if (array->dims.count > MOST_RANK || !array_load(file, array, error))
-            return array->dims.count > MOST_RANK && error_set(error, "%s: it has more than %d axes", path, MOST_RANK);
+            return array->dims.count > MOST_RANK &&
+                   error_set(error, "%s: it has more than %d axes", path, MOST_RANK);
         VEC_PUSH(given->arrays, array);
         VEC_PUSH(given->inputs, value);
     }
-    return given->inputs.count > before || error_set(error, "%s: it holds no array named '%.*s'", path, (int)name.length, name.data);
+    return given->inputs.count > before || error_set(error, "%s: it holds no array named '%.*s'",
+                                                     path, (int)name.length, name.data);
 }
 
 bool given_inputs_open(GivenInputs *given, const Model *model, Words files, Error *error)
@@ -101,7 +108,8 @@ bool inputs_bind_files(const Model *model, Words files, Bindings *bindings, Erro
     bool is_open = given_inputs_open(&given, model, files, error);
     for (uint32_t i = 0; is_open && i < given.inputs.count; i++)
         if (model_value(model, given.inputs.items[i])->kind == VALUE_INPUT)
-            bindings_add_shape(bindings, model_value(model, given.inputs.items[i])->name, given.arrays.items[i]->dims);
+            bindings_add_shape(bindings, model_value(model, given.inputs.items[i])->name,
+                               given.arrays.items[i]->dims);
     given_inputs_close(&given);
     return is_open;
 }

@@ -28,12 +28,13 @@ void activity_free(Activity *activity);
 
 // Gives each kernel of `profile` the device time of what it launched. `trace_start_ns` is the
 // moment that the trace counts from. What no node launched gets rows of its own.
-void gpu_attribute(const Trace *trace, uint64_t trace_start_ns, Activity *activity, Profile *profile);
+void gpu_attribute(const Trace *trace, uint64_t trace_start_ns, Activity *activity,
+                   Profile *profile);
 void gpu_check(const Model *model, const uint8_t *roles, Profile *profile); // Adds findings.
 
 // CUPTI has one collector for a process.
 bool collector_is_built(void); // It needs the toolkit's headers.
 bool collector_open(void *library, Error *error);
 void collector_start(void);
-Activity collector_stop(void); // The device must have finished.
+Activity collector_stop(void);                                 // The device must have finished.
 void collector_decode(const void *record, Activity *activity); // One CUpti_Activity.

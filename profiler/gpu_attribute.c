@@ -15,12 +15,14 @@ void activity_free(Activity *activity)
 
 static int compare_calls(const void *a, const void *b)
 {
-    return (((const ApiCall *)a)->correlation > ((const ApiCall *)b)->correlation) - (((const ApiCall *)a)->correlation < ((const ApiCall *)b)->correlation);
+    return (((const ApiCall *)a)->correlation > ((const ApiCall *)b)->correlation) -
+           (((const ApiCall *)a)->correlation < ((const ApiCall *)b)->correlation);
 }
 
 static int compare_records(const void *a, const void *b)
 {
-    return (((const GpuRecord *)a)->start_ns > ((const GpuRecord *)b)->start_ns) - (((const GpuRecord *)a)->start_ns < ((const GpuRecord *)b)->start_ns);
+    return (((const GpuRecord *)a)->start_ns > ((const GpuRecord *)b)->start_ns) -
+           (((const GpuRecord *)a)->start_ns < ((const GpuRecord *)b)->start_ns);
 }
 
 // The innermost event on the thread that holds the moment; NULL if there is none.
@@ -30,13 +32,15 @@ static const Event *event_at(const Trace *trace, uint32_t thread, double time_us
     uint32_t after = 0;
     for (uint32_t end = trace->events.count; after < end;) {
         uint32_t middle = (after + end) / 2;
-        if (events[middle].thread < thread || (events[middle].thread == thread && events[middle].start_us <= time_us))
+        if (events[middle].thread < thread ||
+            (events[middle].thread == thread && events[middle].start_us <= time_us))
             after = middle + 1;
         else
             end = middle;
     }
     // The trace cuts times down to whole microseconds.
-    for (uint32_t at = after - 1; at != NO_ID && events[at].thread == thread; at = events[at].parent)
+    for (uint32_t at = after - 1; at != NO_ID && events[at].thread == thread;
+         at = events[at].parent)
         if (time_us < events[at].start_us + events[at].duration_us + 1)
             return &events[at];
     return NULL;
@@ -46,7 +50,9 @@ static uint32_t extra_row(Profile *profile, uint32_t *row, KernelKind kind, cons
 {
     if (*row == NO_ID) {
         *row = profile->kernels.count;
-        VEC_PUSH(profile->kernels, (Kernel){name, "", "CUDAExecutionProvider", kind, .calls = 1, .output = "", .output_node = NO_ID, .module = "", .source_op = ""});
+        VEC_PUSH(profile->kernels,
+                 (Kernel){name, "", "CUDAExecutionProvider", kind, .calls = 1, .output = "",
+                          .output_node = NO_ID, .module = "", .source_op = ""});
     }
     return *row;
 }
@@ -61,14 +67,22 @@ static double first_counted_us(const Trace *trace)
 }
 
 // The row for each record; NO_ID for those of the warm-up.
-static uint32_t *place_records(const Trace *trace, uint64_t trace_start_ns, const Activity *activity, Profile *profile)
+static uint32_t *place_records(const Trace *trace, uint64_t trace_start_ns,
+                               const Activity *activity, Profile *profile)
 {
     uint32_t *rows = ids_unset(activity->records.count), transfers = NO_ID, strays = NO_ID;
     double counted_us = first_counted_us(trace);
     for (uint32_t i = 0; i < activity->records.count; i++) {
         const GpuRecord *record = &activity->records.items[i];
-        const ApiCall *call = activity->calls.count ? bsearch(&(ApiCall){record->correlation}, activity->calls.items, activity->calls.count, sizeof *call, compare_calls) : NULL;
-        double time_us = (double)(int64_t)((call ? call->start_ns + (call->end_ns - call->start_ns) / 2 : record->start_ns) - trace_start_ns) / 1e3;
+        const ApiCall *call = activity->calls.count
+                                  ? bsearch(&(ApiCall){record->correlation}, activity->calls.items,
+                                            activity->calls.count, sizeof *call, compare_calls)
+                                  : NULL;
+        double time_us =
+            (double)(int64_t)((call ? call->start_ns + (call->end_ns - call->start_ns) / 2
+                                    : record->start_ns) -
+                              trace_start_ns) /
+            1e3;
         const Event *event = call ? event_at(trace, call->thread, time_us) : NULL;
         if (event ? !event->is_counted : time_us < counted_us)
             continue;
@@ -82,7 +96,8 @@ static uint32_t *place_records(const Trace *trace, uint64_t trace_start_ns, cons
     return rows;
 }
 
-static void add_launches(Profile *profile, Kernel *kernel, const Activity *activity, IdList records, double share)
+static void add_launches(Profile *profile, Kernel *kernel, const Activity *activity, IdList records,
+                         double share)
 {
     VEC(Launch) launches = {0};
     kernel->time_us = 0;
@@ -108,7 +123,8 @@ static void add_launches(Profile *profile, Kernel *kernel, const Activity *activ
     free(launches.items);
 }
 
-void gpu_attribute(const Trace *trace, uint64_t trace_start_ns, Activity *activity, Profile *profile)
+void gpu_attribute(const Trace *trace, uint64_t trace_start_ns, Activity *activity,
+                   Profile *profile)
 {
     if (activity->calls.count)
         qsort(activity->calls.items, activity->calls.count, sizeof(ApiCall), compare_calls);
@@ -119,7 +135,8 @@ void gpu_attribute(const Trace *trace, uint64_t trace_start_ns, Activity *activi
     Groups by_row = groups_make(rows, activity->records.count, profile->kernels.count);
     for (uint32_t row = 0; row < profile->kernels.count; row++) {
         Kernel *kernel = &profile->kernels.items[row];
-        if (groups_at(&by_row, row).count || !str_starts(str_of(kernel->provider), "CPU")) // A node on the CPU keeps its own time.
+        if (groups_at(&by_row, row).count ||
+            !str_starts(str_of(kernel->provider), "CPU")) // A node on the CPU keeps its own time.
             add_launches(profile, kernel, activity, groups_at(&by_row, row), share);
         profile->transfer_us += kernel->kind == KERNEL_TRANSFER ? kernel->time_us : 0;
     }
@@ -128,7 +145,8 @@ void gpu_attribute(const Trace *trace, uint64_t trace_start_ns, Activity *activi
     for (uint32_t i = 0; i < activity->records.count; i++) {
         const GpuRecord *record = &activity->records.items[i];
         if (rows[i] != NO_ID && record->end_ns > covered_ns) {
-            profile->gpu_busy_us += (double)(record->end_ns - GREATER(record->start_ns, covered_ns)) / 1e3 * share;
+            profile->gpu_busy_us +=
+                (double)(record->end_ns - GREATER(record->start_ns, covered_ns)) / 1e3 * share;
             covered_ns = record->end_ns;
         }
     }

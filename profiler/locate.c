@@ -37,12 +37,14 @@ static const char *folder_above(const char *path, int levels, Arena *arena)
 Words environment_prefixes(const ProfileOptions *options, Arena *arena)
 {
     Words prefixes = {0};
-    const char *const named[] = {options->runtime, getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX")}, *home = getenv("HOME"), *search = getenv("PATH");
+    const char *const named[] = {options->runtime, getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX")},
+                      *home = getenv("HOME"), *search = getenv("PATH");
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (named[i] && *named[i])
             VEC_PUSH(prefixes, named[i]);
     char *self = realpath("/proc/self/exe", NULL);
-    if (self) { // An environment that onnxtop was installed into, or the one beside its build folder.
+    if (self) { // An environment that onnxtop was installed into, or the one beside its build
+                // folder.
         VEC_PUSH(prefixes, folder_above(self, 2, arena));
         VEC_PUSH(prefixes, arena_printf(arena, "%s/.venv", folder_above(self, 2, arena)));
     }
@@ -51,7 +53,13 @@ Words environment_prefixes(const ProfileOptions *options, Arena *arena)
         const char *folder = arena_string(arena, str_split(&rest, ':'));
         bool is_pyenv = str_ends(str_of(folder), "/shims");
         if (*folder == '/' && !access(arena_printf(arena, "%s/python3", folder), X_OK))
-            VEC_PUSH(prefixes, is_pyenv ? newest_match(arena_printf(arena, "%s/versions/*", glob_quoted(folder_above(folder, 1, arena), arena)), arena) : folder_above(folder, 1, arena));
+            VEC_PUSH(
+                prefixes,
+                is_pyenv
+                    ? newest_match(arena_printf(arena, "%s/versions/*",
+                                                glob_quoted(folder_above(folder, 1, arena), arena)),
+                                   arena)
+                    : folder_above(folder, 1, arena));
         prefixes.count -= prefixes.count && !prefixes.items[prefixes.count - 1];
     }
     if (home)
@@ -62,10 +70,14 @@ Words environment_prefixes(const ProfileOptions *options, Arena *arena)
 
 static const char *library_under(const char *prefix, Arena *arena)
 {
-    static const char *const places[] = {"{lib,lib64}/python3*/{site,dist}-packages/onnxruntime/capi/", "{,onnxruntime/}capi/", "{lib,lib64}/", ""};
+    static const char *const places[] = {
+        "{lib,lib64}/python3*/{site,dist}-packages/onnxruntime/capi/", "{,onnxruntime/}capi/",
+        "{lib,lib64}/", ""};
     const char *found = NULL;
     for (size_t i = 0; i < COUNT_OF(places) && !found; i++)
-        found = newest_match(arena_printf(arena, "%s/%slibonnxruntime.so*", glob_quoted(prefix, arena), places[i]), arena);
+        found = newest_match(
+            arena_printf(arena, "%s/%slibonnxruntime.so*", glob_quoted(prefix, arena), places[i]),
+            arena);
     return found;
 }
 
@@ -74,7 +86,9 @@ const char *locate_runtime(const ProfileOptions *options, Arena *arena)
     struct stat status;
     if (options->runtime && !stat(options->runtime, &status) && S_ISREG(status.st_mode)) {
         bool is_python = str_contains(str_of(options->runtime), "bin/python");
-        return is_python ? library_under(folder_above(options->runtime, 2, arena), arena) : arena_printf(arena, "%s%s", strchr(options->runtime, '/') ? "" : "./", options->runtime);
+        return is_python ? library_under(folder_above(options->runtime, 2, arena), arena)
+                         : arena_printf(arena, "%s%s", strchr(options->runtime, '/') ? "" : "./",
+                                        options->runtime);
     }
     if (options->runtime)
         return library_under(options->runtime, arena);

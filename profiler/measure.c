@@ -7,7 +7,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { LEAST_RUNS = 3, MOST_TIMED_RUNS = 200000, MOST_TRACED_RUNS = 200, WANTED_EVENTS = 30000, EVENT_CAP = 900000, REST_US = 300000 };
+enum {
+    LEAST_RUNS = 3,
+    MOST_TIMED_RUNS = 200000,
+    MOST_TRACED_RUNS = 200,
+    WANTED_EVENTS = 30000,
+    EVENT_CAP = 900000,
+    REST_US = 300000
+};
 
 // A traced node takes 5 us or more, so this much time keeps any loop well under the event cap.
 #define MOST_TRACED_US 2e6
@@ -57,7 +64,10 @@ static bool time_runs(Measurer *measurer, Profile *profile)
     VEC(double) times = {0};
     bool has_run = true;
     double end_us = clock_us() + options->duration_s * (options->is_live ? 0.4e6 : 1e6);
-    while (has_run && (options->runs ? times.count < options->runs : times.count < LEAST_RUNS || (clock_us() < end_us && times.count < MOST_TIMED_RUNS))) {
+    while (has_run &&
+           (options->runs ? times.count < options->runs
+                          : times.count < LEAST_RUNS ||
+                                (clock_us() < end_us && times.count < MOST_TIMED_RUNS))) {
         bench_tell(bench, "timing runs");
         has_run = run_once(bench, measurer->plain, &measurer->results, &time_us);
         VEC_PUSH(times, time_us);
@@ -77,7 +87,8 @@ static void *open_traced(Measurer *measurer)
     Bench *bench = measurer->bench;
     SessionSpec spec = bench_spec(bench, optimization_level(bench->options.level));
     spec.trace_prefix = arena_printf(&bench->arena, "%s/trace", bench->folder);
-    spec.optimized_path = measurer->round ? NULL : arena_printf(&bench->arena, "%s/optimized.onnx", bench->folder);
+    spec.optimized_path =
+        measurer->round ? NULL : arena_printf(&bench->arena, "%s/optimized.onnx", bench->folder);
     bench_tell(bench, "preparing to trace");
     WritePlan plan;
     plan_numbered(&plan, bench->model);
@@ -98,16 +109,23 @@ static void *open_traced(Measurer *measurer)
 static uint32_t run_traced(Measurer *measurer, void *session)
 {
     Bench *bench = measurer->bench;
-    uint32_t events = (measurer->optimized ? measurer->optimized : bench->model)->nodes.count + 2, warmup = 0;
-    uint32_t affordable = GREATER(EVENT_CAP / events, 1), wanted = LESSER(GREATER(WANTED_EVENTS / events, LEAST_RUNS), MOST_TRACED_RUNS);
-    double time_us = 0, spent_us = 0, allowed_us = fmin(bench->options.duration_s * 0.5e6, MOST_TRACED_US);
-    for (; warmup < LESSER(bench->options.warmup, affordable / 2) && (spent_us += time_us) < MOST_TRACED_US / 2; warmup++) {
+    uint32_t events = (measurer->optimized ? measurer->optimized : bench->model)->nodes.count + 2,
+             warmup = 0;
+    uint32_t affordable = GREATER(EVENT_CAP / events, 1),
+             wanted = LESSER(GREATER(WANTED_EVENTS / events, LEAST_RUNS), MOST_TRACED_RUNS);
+    double time_us = 0, spent_us = 0,
+           allowed_us = fmin(bench->options.duration_s * 0.5e6, MOST_TRACED_US);
+    for (; warmup < LESSER(bench->options.warmup, affordable / 2) &&
+           (spent_us += time_us) < MOST_TRACED_US / 2;
+         warmup++) {
         bench_tell(bench, "tracing");
         if (!run_once(bench, session, &measurer->copy_results, &time_us))
             return NO_ID;
     }
     spent_us = 0;
-    for (uint32_t run = 0; run < LESSER(wanted, affordable - warmup) && (!run || spent_us < (run < LEAST_RUNS ? MOST_TRACED_US : allowed_us)); run++, spent_us += time_us) {
+    for (uint32_t run = 0; run < LESSER(wanted, affordable - warmup) &&
+                           (!run || spent_us < (run < LEAST_RUNS ? MOST_TRACED_US : allowed_us));
+         run++, spent_us += time_us) {
         bench_tell(bench, "tracing");
         if (!run_once(bench, session, &measurer->copy_results, &time_us))
             return NO_ID;
@@ -121,14 +139,20 @@ static void name_kernels(Bench *bench, Profile *profile)
     for (uint32_t i = 0; i < profile->kernels.count; i++) {
         Kernel *kernel = &profile->kernels.items[i];
         // The helpers of a group, such as the Reshapes around a Gemm, do none of its arithmetic.
-        bool computes = kernel->kind == KERNEL_WORK && op_family(&(Op){.type = str_of(kernel->op), .function = NO_ID}) != FAMILY_LAYOUT;
+        bool computes =
+            kernel->kind == KERNEL_WORK &&
+            op_family(&(Op){.type = str_of(kernel->op), .function = NO_ID}) != FAMILY_LAYOUT;
         FOR_IDS (node, computes ? kernel->sources : (IdList){0}) {
-            kernel->flops += fmax(document_estimate(bench->document, flops[node]), 0) * kernel->calls;
+            kernel->flops +=
+                fmax(document_estimate(bench->document, flops[node]), 0) * kernel->calls;
             // The trace leaves out weights that the runtime has repacked.
             FOR_IDS (operand, node_inputs(bench->model, node)) {
                 ValueId value = value_source(bench->model, operand);
                 if (value != NO_ID && model_value(bench->model, value)->weight != NO_ID)
-                    kernel->moved_bytes += weight_bytes(&bench->model->weights.items[model_value(bench->model, value)->weight]) * kernel->calls;
+                    kernel->moved_bytes +=
+                        weight_bytes(&bench->model->weights
+                                          .items[model_value(bench->model, value)->weight]) *
+                        kernel->calls;
             }
         }
         kernel->name = with_users_names(bench->model, str_of(kernel->name), &profile->arena);
@@ -143,7 +167,8 @@ static bool trace_runs(Measurer *measurer, Profile *profile)
         collector_start();
     uint32_t warmup = session ? run_traced(measurer, session) : NO_ID;
     uint64_t start_ns = 0;
-    const char *path = warmup != NO_ID ? session_end_trace(&bench->runtime, session, &start_ns) : NULL;
+    const char *path =
+        warmup != NO_ID ? session_end_trace(&bench->runtime, session, &start_ns) : NULL;
     Activity activity = bench->cuda.device >= 0 ? cuda_collect(&bench->cuda) : (Activity){0};
     session_close(&bench->runtime, session);
     MappedFile file = {.descriptor = -1};
@@ -151,17 +176,22 @@ static bool trace_runs(Measurer *measurer, Profile *profile)
     Error why;
     bench_tell(bench, "reading the trace");
     if (!path)
-        error_set(&why, "%s", with_users_names(bench->model, text_str(&bench->runtime.last_message), &profile->arena));
-    bool is_read = path && file_map(&file, path, &why) && trace_read(&trace, file.bytes, warmup, profile, &why);
+        error_set(&why, "%s",
+                  with_users_names(bench->model, text_str(&bench->runtime.last_message),
+                                   &profile->arena));
+    bool is_read = path && file_map(&file, path, &why) &&
+                   trace_read(&trace, file.bytes, warmup, profile, &why);
     if (is_read && measurer->optimized)
-        attribute_kernels(bench->model, document_roles(bench->document)->nodes, measurer->optimized, profile);
+        attribute_kernels(bench->model, document_roles(bench->document)->nodes, measurer->optimized,
+                          profile);
     else if (is_read)
         attribute_by_name(bench->model, profile);
     if (is_read && bench->cuda.device >= 0)
         gpu_attribute(&trace, start_ns, &activity, profile);
     profile->kernels.count *= is_read;
     if (!is_read)
-        findings_add(&profile->findings, SEVERITY_ERROR, "trace-failed", NO_ID, NO_ID, "The model runs, but its nodes could not be timed: %s.", why.message);
+        findings_add(&profile->findings, SEVERITY_ERROR, "trace-failed", NO_ID, NO_ID,
+                     "The model runs, but its nodes could not be timed: %s.", why.message);
     file_unmap(&file);
     if (path)
         unlink(path);
@@ -192,7 +222,8 @@ static bool measure_round(Measurer *measurer, Profile *profile)
 
 void bench_measure(Bench *bench)
 {
-    Measurer measurer = {bench, open_plain(bench), bench_results(bench, false), bench_results(bench, true)};
+    Measurer measurer = {bench, open_plain(bench), bench_results(bench, false),
+                         bench_results(bench, true)};
     const char *pause_path = arena_printf(&bench->arena, "%s/%s", bench->folder, PAUSE_FILE);
     for (bool goes_on = true; goes_on; measurer.round++) {
         Profile *profile = profile_new();

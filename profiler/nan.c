@@ -41,11 +41,21 @@ static const char *add_step(WritePlan *plan, ExtraNode node)
 static void add_probes(Hunt *hunt, WritePlan *plan, ValueId value, Tensors *results)
 {
     Arena *arena = &hunt->bench->arena;
-    const char *wide = elem_info(elem_of(hunt, value))->bits < 32 ? add_step(plan, (ExtraNode){"Cast", .source = value, .attr = "to", ELEM_FLOAT32}) : NULL;
-    const char *steps[] = {add_step(plan, (ExtraNode){"Sub", .input = wide, value, 2}),
-                           add_step(plan, (ExtraNode){"Cast", .input = add_step(plan, (ExtraNode){"IsNaN", .input = wide, value}), .attr = "to", ELEM_FLOAT32})};
+    const char *wide =
+        elem_info(elem_of(hunt, value))->bits < 32
+            ? add_step(plan, (ExtraNode){"Cast", .source = value, .attr = "to", ELEM_FLOAT32})
+            : NULL;
+    const char *steps[] = {
+        add_step(plan, (ExtraNode){"Sub", .input = wide, value, 2}),
+        add_step(plan,
+                 (ExtraNode){"Cast",
+                             .input = add_step(plan, (ExtraNode){"IsNaN", .input = wide, value}),
+                             .attr = "to", ELEM_FLOAT32})};
     for (size_t i = 0; i < COUNT_OF(steps); i++)
-        VEC_PUSH(results->names, arena_string(arena, str_of(add_step(plan, (ExtraNode){"ReduceSum", .input = steps[i], .is_output = true}))));
+        VEC_PUSH(
+            results->names,
+            arena_string(arena, str_of(add_step(plan, (ExtraNode){"ReduceSum", .input = steps[i],
+                                                                  .is_output = true}))));
 }
 
 static bool run_probes(Hunt *hunt, WritePlan *plan, Tensors *results)
@@ -54,7 +64,8 @@ static bool run_probes(Hunt *hunt, WritePlan *plan, Tensors *results)
     spec.frees_early = true;
     bench_tell(hunt->bench, "looking for NaN");
     void *session = bench_open_copy(hunt->bench, plan, spec);
-    bool has_run = session && session_run(&hunt->bench->runtime, session, &hunt->bench->feeds, results);
+    bool has_run =
+        session && session_run(&hunt->bench->runtime, session, &hunt->bench->feeds, results);
     session_close(&hunt->bench->runtime, session);
     return has_run;
 }
@@ -85,9 +96,12 @@ static bool probe_all(Hunt *hunt)
     bool *is_probed = ALLOCATE(bool, hunt->model->values.count);
     plan_numbered(&plan, hunt->model);
     for (uint32_t i = hunt->nodes.count * 2; i--;) {
-        FOR_IDS (operand, (i % 2 ? node_outputs : node_reads)(hunt->model, hunt->nodes.items[i / 2])) {
+        FOR_IDS (operand,
+                 (i % 2 ? node_outputs : node_reads)(hunt->model, hunt->nodes.items[i / 2])) {
             ValueId value = value_source(hunt->model, operand);
-            if (value == NO_ID || is_probed[value] || elem_info(elem_of(hunt, value))->class != CLASS_FLOAT || elem_info(elem_of(hunt, value))->bits < 16)
+            if (value == NO_ID || is_probed[value] ||
+                elem_info(elem_of(hunt, value))->class != CLASS_FLOAT ||
+                elem_info(elem_of(hunt, value))->bits < 16)
                 continue;
             is_probed[value] = true;
             VEC_PUSH(values, value);
@@ -99,7 +113,8 @@ static bool probe_all(Hunt *hunt)
         double least, most;
         int64_t nans;
         read_range(hunt, results.values.items[i], &least, &most, &nans);
-        hunt->states[values.items[i / 2]] |= i % 2 ? (most > 0 ? HAS_NAN : 0) : (nans ? HAS_INF : 0);
+        hunt->states[values.items[i / 2]] |=
+            i % 2 ? (most > 0 ? HAS_NAN : 0) : (nans ? HAS_INF : 0);
     }
     tensors_release(&hunt->bench->runtime, &results);
     free(is_probed);
@@ -118,7 +133,10 @@ static ValueId first_with(const Hunt *hunt, IdList values, uint8_t state)
 // Back from a bad value, to the one that was made from sound operands.
 static ValueId origin_of(const Hunt *hunt, ValueId value, uint8_t state)
 {
-    for (ValueId earlier; value_producer(hunt->model, value) != NO_ID && (earlier = first_with(hunt, node_reads(hunt->model, value_producer(hunt->model, value)), state)) != NO_ID;)
+    for (ValueId earlier;
+         value_producer(hunt->model, value) != NO_ID &&
+         (earlier = first_with(hunt, node_reads(hunt->model, value_producer(hunt->model, value)),
+                               state)) != NO_ID;)
         value = earlier;
     return value;
 }
@@ -133,7 +151,8 @@ static void write_ranges(Hunt *hunt, NodeId node, Text *text)
         if (elem_info(elem_of(hunt, value))->bits < 8 || values.count == SHOWN_OPERANDS)
             continue;
         VEC_PUSH(values, value);
-        const char *name = add_step(&plan, (ExtraNode){"Cast", .source = value, .attr = "to", ELEM_FLOAT64, .is_output = true});
+        const char *name = add_step(&plan, (ExtraNode){"Cast", .source = value, .attr = "to",
+                                                       ELEM_FLOAT64, .is_output = true});
         VEC_PUSH(results.names, arena_string(&hunt->bench->arena, str_of(name)));
     }
     bool has_run = values.count && run_probes(hunt, &plan, &results);
@@ -141,7 +160,9 @@ static void write_ranges(Hunt *hunt, NodeId node, Text *text)
         double least, most;
         int64_t nans;
         read_range(hunt, results.values.items[i], &least, &most, &nans);
-        text_printf(text, " %s runs from %g to %g%s.", value_label(hunt->model, values.items[i], &hunt->bench->arena), least, most, nans ? ", and holds NaN" : "");
+        text_printf(text, " %s runs from %g to %g%s.",
+                    value_label(hunt->model, values.items[i], &hunt->bench->arena), least, most,
+                    nans ? ", and holds NaN" : "");
     }
     tensors_release(&hunt->bench->runtime, &results);
     free(values.items);
@@ -152,19 +173,28 @@ static void report(Hunt *hunt, ValueId value, bool is_nan, Profile *profile)
     const Model *model = hunt->model;
     Arena *arena = &profile->arena;
     NodeId node = value_producer(model, value);
-    ValueId infinite = node == NO_ID || !is_nan ? NO_ID : first_with(hunt, node_reads(model, node), HAS_INF);
-    NodeId origin = infinite == NO_ID ? NO_ID : value_producer(model, origin_of(hunt, infinite, HAS_INF));
+    ValueId infinite =
+        node == NO_ID || !is_nan ? NO_ID : first_with(hunt, node_reads(model, node), HAS_INF);
+    NodeId origin =
+        infinite == NO_ID ? NO_ID : value_producer(model, origin_of(hunt, infinite, HAS_INF));
     Text text = {0};
     if (node == NO_ID)
-        text_printf(&text, "%s holds %s before any node runs.", value_label(model, value, arena), is_nan ? "NaN" : "Inf");
+        text_printf(&text, "%s holds %s before any node runs.", value_label(model, value, arena),
+                    is_nan ? "NaN" : "Inf");
     else
-        text_printf(&text, "This is the first node to give %s.", is_nan ? "NaN" : "Inf that reaches an output");
+        text_printf(&text, "This is the first node to give %s.",
+                    is_nan ? "NaN" : "Inf that reaches an output");
     if (node != NO_ID)
         write_ranges(hunt, node, &text);
     if (origin != NO_ID)
-        text_printf(&text, " The Inf among its operands comes from %s.", node_title(model, origin, arena));
-    text_add(&text, hunt->bench->has_made_up_inputs ? " The inputs were made up; give real ones with --input." : "");
-    findings_add(&profile->findings, SEVERITY_ERROR, "not-finite", node, value, "%s", text_finish(&text, arena))->origin = origin;
+        text_printf(&text, " The Inf among its operands comes from %s.",
+                    node_title(model, origin, arena));
+    text_add(&text, hunt->bench->has_made_up_inputs
+                        ? " The inputs were made up; give real ones with --input."
+                        : "");
+    findings_add(&profile->findings, SEVERITY_ERROR, "not-finite", node, value, "%s",
+                 text_finish(&text, arena))
+        ->origin = origin;
 }
 
 void find_nan(Bench *bench, Profile *profile)
@@ -178,11 +208,16 @@ void find_nan(Bench *bench, Profile *profile)
     // Masks hold -Inf on purpose, so Inf counts only where it makes a NaN or reaches an output.
     ValueId infinite = first_with(&hunt, graph_outputs(hunt.model, MAIN_GRAPH), HAS_INF);
     if (!has_run)
-        findings_add(&profile->findings, SEVERITY_ERROR, "trace-failed", NO_ID, NO_ID, "The search for NaN could not run: %s", arena_safe(&profile->arena, text_str(&bench->runtime.last_message)));
+        findings_add(&profile->findings, SEVERITY_ERROR, "trace-failed", NO_ID, NO_ID,
+                     "The search for NaN could not run: %s",
+                     arena_safe(&profile->arena, text_str(&bench->runtime.last_message)));
     else if (nan != NO_ID || infinite != NO_ID)
-        report(&hunt, nan != NO_ID ? origin_of(&hunt, nan, HAS_NAN) : origin_of(&hunt, infinite, HAS_INF), nan != NO_ID, profile);
+        report(&hunt,
+               nan != NO_ID ? origin_of(&hunt, nan, HAS_NAN) : origin_of(&hunt, infinite, HAS_INF),
+               nan != NO_ID, profile);
     else
-        findings_add(&profile->findings, SEVERITY_NOTE, "not-finite", NO_ID, NO_ID, "No node gave NaN, and no output holds Inf, on these inputs.");
+        findings_add(&profile->findings, SEVERITY_NOTE, "not-finite", NO_ID, NO_ID,
+                     "No node gave NaN, and no output holds Inf, on these inputs.");
     free(hunt.nodes.items);
     free(hunt.states);
 }

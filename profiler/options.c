@@ -9,7 +9,13 @@ ProfileOptions profile_defaults(void)
 
 int optimization_level(const char *name)
 {
-    static const struct { const char *names; int level; } levels[] = {{"none 0 off", ORT_OPTIMIZE_NONE}, {"basic 1", 1}, {"extended 2", 2}, {"all 99", ORT_OPTIMIZE_ALL}};
+    static const struct {
+        const char *names;
+        int level;
+    } levels[] = {{"none 0 off", ORT_OPTIMIZE_NONE},
+                  {"basic 1", 1},
+                  {"extended 2", 2},
+                  {"all 99", ORT_OPTIMIZE_ALL}};
     for (size_t i = 0; i < COUNT_OF(levels) && name; i++)
         if (word_in(str_of(name), levels[i].names))
             return levels[i].level;
@@ -23,7 +29,8 @@ bool parse_device(const char *name, int *cuda_device)
     if (rest.length && (!str_to_int(rest, &number) || number < 0 || number > INT16_MAX))
         return false;
     *cuda_device = str_equal_folded(kind, STR("cpu")) ? -1 : (int)number;
-    return *cuda_device < 0 || str_equal_folded(kind, STR("cuda")) || str_equal_folded(kind, STR("gpu"));
+    return *cuda_device < 0 || str_equal_folded(kind, STR("cuda")) ||
+           str_equal_folded(kind, STR("gpu"));
 }
 
 bool profile_check_options(const ProfileOptions *options, Error *error)
@@ -33,5 +40,7 @@ bool profile_check_options(const ProfileOptions *options, Error *error)
         return error_set(error, "--device takes cpu, cuda or cuda:N, not '%s'", options->device);
     if (options->threads > 4096)
         return error_set(error, "--threads takes 4,096 at most");
-    return optimization_level(options->level) >= 0 || error_set(error, "--optimize takes none, basic, extended or all, not '%s'", options->level);
+    return optimization_level(options->level) >= 0 ||
+           error_set(error, "--optimize takes none, basic, extended or all, not '%s'",
+                     options->level);
 }

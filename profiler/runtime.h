@@ -5,8 +5,8 @@
 typedef struct {
     const char *path, *version;
     void *base, *environment, *allocator;
-    void *const *api; // Function pointers, by their place in the OrtApi struct.
-    int last_code;    // The OrtErrorCode of the last failure,
+    void *const *api;  // Function pointers, by their place in the OrtApi struct.
+    int last_code;     // The OrtErrorCode of the last failure,
     Text last_message; // and all that it said.
 } Runtime;
 
@@ -16,9 +16,10 @@ enum { ORT_NOT_IMPLEMENTED = 9, ORT_OPTIMIZE_NONE = 0, ORT_OPTIMIZE_ALL = 99 };
 Words environment_prefixes(const ProfileOptions *options, Arena *arena);
 const char *newest_match(const char *pattern, Arena *arena); // NULL if none.
 const char *glob_quoted(const char *path, Arena *arena);
-const char *locate_runtime(const ProfileOptions *options, Arena *arena); // NULL if --runtime has none.
+const char *locate_runtime(const ProfileOptions *options,
+                           Arena *arena); // NULL if --runtime has none.
 bool runtime_open(Runtime *runtime, const ProfileOptions *options, Arena *arena, Error *error);
-int optimization_level(const char *name); // -1 if there is none of that name.
+int optimization_level(const char *name);              // -1 if there is none of that name.
 bool parse_device(const char *name, int *cuda_device); // -1 for the CPU; NULL means the first GPU.
 
 typedef struct {

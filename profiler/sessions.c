@@ -17,14 +17,17 @@ static const char *data_folder(const Model *model, Arena *arena)
     Str last = STR("");
     for (WeightId id = 0; id < model->weights.count; id++) {
         const Tensor *tensor = &model->weights.items[id].tensor;
-        const char *path = tensor->storage == STORED_EXTERNAL && !str_equal(tensor->location, last) ? tensor_data_path(model, tensor, arena) : NULL;
+        const char *path = tensor->storage == STORED_EXTERNAL && !str_equal(tensor->location, last)
+                               ? tensor_data_path(model, tensor, arena)
+                               : NULL;
         char *real = path ? realpath(path, NULL) : NULL;
         if (!real)
             continue;
         last = tensor->location;
         folder = folder ? folder : arena_string(arena, str_of(real));
         size_t shared = 0;
-        for (size_t at = 0; real[at] && (real[at] == folder[at] || (!folder[at] && real[at] == '/')); at++) {
+        for (size_t at = 0;
+             real[at] && (real[at] == folder[at] || (!folder[at] && real[at] == '/')); at++) {
             shared = real[at] == '/' ? at : shared;
             if (!folder[at])
                 break;
@@ -37,7 +40,10 @@ static const char *data_folder(const Model *model, Arena *arena)
 
 SessionSpec bench_spec(const Bench *bench, int level)
 {
-    return (SessionSpec){.level = level, .threads = (int)bench->options.threads, .cuda_device = bench->cuda.device, .custom_ops = bench->options.custom_ops};
+    return (SessionSpec){.level = level,
+                         .threads = (int)bench->options.threads,
+                         .cuda_device = bench->cuda.device,
+                         .custom_ops = bench->options.custom_ops};
 }
 
 void *bench_open_copy(Bench *bench, WritePlan *plan, SessionSpec spec)
@@ -65,7 +71,9 @@ Tensors bench_results(Bench *bench, bool is_copy)
     Tensors results = {0};
     FOR_IDS (id, graph_outputs(bench->model, MAIN_GRAPH)) {
         const Value *value = model_value(bench->model, id);
-        VEC_PUSH(results.names, is_copy && !value->is_listed_input ? arena_printf(&bench->arena, VALUE_PREFIX "%u", id) : arena_string(&bench->arena, value->name));
+        VEC_PUSH(results.names, is_copy && !value->is_listed_input
+                                    ? arena_printf(&bench->arena, VALUE_PREFIX "%u", id)
+                                    : arena_string(&bench->arena, value->name));
     }
     return results;
 }

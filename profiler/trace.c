@@ -46,9 +46,13 @@ static uint32_t kernel_for(Reader *reader, Str name, json_t *details)
         return id;
     Str provider = str_of(string_in(details, "provider"));
     VEC_PUSH(reader->profile->kernels,
-             (Kernel){reader->trace->names.keys.items[id].data, arena_string(arena, str_of(string_in(details, "op_name"))), arena_string(arena, provider),
-                      .moved_bytes = size_in(details, "activation_size")  + size_in(details, "output_size"),
-                      .output = first_shape(json_object_get(details, "output_type_shape"), arena), .output_node = NO_ID, .module = "", .source_op = ""});
+             (Kernel){reader->trace->names.keys.items[id].data,
+                      arena_string(arena, str_of(string_in(details, "op_name"))),
+                      arena_string(arena, provider),
+                      .moved_bytes =
+                          size_in(details, "activation_size") + size_in(details, "output_size"),
+                      .output = first_shape(json_object_get(details, "output_type_shape"), arena),
+                      .output_node = NO_ID, .module = "", .source_op = ""});
     return id;
 }
 
@@ -57,10 +61,16 @@ static void add_event(Reader *reader, json_t *event, Str name)
     static const char suffix[] = "_kernel_time";
     bool is_kernel = str_ends(name, suffix) && !strcmp(string_in(event, "cat"), "Node");
     double start_us = size_in(event, "ts"), duration_us = size_in(event, "dur");
-    if ((!is_kernel && !str_is(name, "model_run")) || !isfinite(start_us + duration_us) || duration_us < 0)
+    if ((!is_kernel && !str_is(name, "model_run")) || !isfinite(start_us + duration_us) ||
+        duration_us < 0)
         return;
-    uint32_t kernel = is_kernel ? kernel_for(reader, str_slice(name, 0, name.length - strlen(suffix)), json_object_get(event, "args")) : NO_ID;
-    VEC_PUSH(reader->trace->events, (Event){kernel, (uint32_t)json_integer_value(json_object_get(event, "tid")), reader->trace->events.count, NO_ID, false, start_us, duration_us});
+    uint32_t kernel = is_kernel
+                          ? kernel_for(reader, str_slice(name, 0, name.length - strlen(suffix)),
+                                       json_object_get(event, "args"))
+                          : NO_ID;
+    VEC_PUSH(reader->trace->events,
+             (Event){kernel, (uint32_t)json_integer_value(json_object_get(event, "tid")),
+                     reader->trace->events.count, NO_ID, false, start_us, duration_us});
 }
 
 // The runtime writes an event to a line, and does not escape names, so the name is taken out first.
@@ -69,8 +79,13 @@ static void read_line(Reader *reader, Str line, Text *scratch)
     static const char before[] = "\"name\" :\"", after[] = "\",\"args\"";
     line = str_trim(line);
     line.length -= str_ends(line, ",");
-    const char *end = line.data + line.length, *start = str_starts(line, "{") ? memmem(line.data, line.length, before, strlen(before)) : NULL, *stop = NULL;
-    for (const char *at = start ? start + strlen(before) : NULL; at && (at = memmem(at, (size_t)(end - at), after, strlen(after))); at++)
+    const char *end = line.data + line.length,
+               *start = str_starts(line, "{")
+                            ? memmem(line.data, line.length, before, strlen(before))
+                            : NULL,
+               *stop = NULL;
+    for (const char *at = start ? start + strlen(before) : NULL;
+         at && (at = memmem(at, (size_t)(end - at), after, strlen(after))); at++)
         stop = at;
     if (!stop)
         return;
@@ -78,7 +93,10 @@ static void read_line(Reader *reader, Str line, Text *scratch)
     text_clear(scratch);
     text_add_str(scratch, (Str){line.data, (size_t)(name.data - line.data)});
     // The details are most of a line, and are needed only the first time that a kernel appears.
-    bool is_new = intern_find(&reader->trace->names, str_slice(name, 0, name.length - LESSER(name.length, strlen("_kernel_time")))) == NO_ID;
+    bool is_new =
+        intern_find(
+            &reader->trace->names,
+            str_slice(name, 0, name.length - LESSER(name.length, strlen("_kernel_time")))) == NO_ID;
     text_add_str(scratch, is_new ? (Str){stop, (size_t)(end - stop)} : STR("\"}"));
     json_t *event = json_loadb(scratch->data, scratch->length, 0, NULL);
     if (event)
@@ -118,10 +136,14 @@ void trace_nest(Trace *trace, const Profile *profile)
     uint32_t open = NO_ID;
     for (uint32_t i = 0; i < trace->events.count; i++) {
         // Times are cut to whole microseconds, so a child may seem to end one after its parent.
-        while (open != NO_ID && (events[open].thread != events[i].thread || events[i].start_us + events[i].duration_us > events[open].start_us + events[open].duration_us + 1))
+        while (open != NO_ID && (events[open].thread != events[i].thread ||
+                                 events[i].start_us + events[i].duration_us >
+                                     events[open].start_us + events[open].duration_us + 1))
             open = events[open].parent;
         events[i].parent = open;
-        if (events[i].kernel == NO_ID || word_in(str_of(profile->kernels.items[events[i].kernel].op), "If Loop Scan SequenceMap BeamSearch GreedySearch Sampling WhisperBeamSearch"))
+        if (events[i].kernel == NO_ID ||
+            word_in(str_of(profile->kernels.items[events[i].kernel].op),
+                    "If Loop Scan SequenceMap BeamSearch GreedySearch Sampling WhisperBeamSearch"))
             open = i;
     }
 }
@@ -141,7 +163,12 @@ Latency latency_of(double *times_us, uint32_t count)
         mean += times_us[i] / count;
     for (uint32_t i = 0; i < count; i++)
         squares += (times_us[i] - mean) * (times_us[i] - mean) / count;
-    return (Latency){(times_us[count / 2] + times_us[(count - 1) / 2]) / 2, times_us[(uint32_t)ceil(count * 0.95) - 1], times_us[0], times_us[count - 1], sqrt(squares), count};
+    return (Latency){(times_us[count / 2] + times_us[(count - 1) / 2]) / 2,
+                     times_us[(uint32_t)ceil(count * 0.95) - 1],
+                     times_us[0],
+                     times_us[count - 1],
+                     sqrt(squares),
+                     count};
 }
 
 // Left out: the warm-up; what the event cap cut off, which has no whole run around it; and runs
@@ -166,8 +193,10 @@ static void count_runs(Trace *trace, uint32_t warmup)
     double longest_us = 2 * latency_of(times.items, times.count).median;
     for (uint32_t i = 0; i < trace->events.count; i++) {
         Event *event = &events[i];
-        event->is_counted = event->start_us >= start_us && event->start_us <= end_us &&
-                            (event->kernel == NO_ID ? event->duration_us <= longest_us : event->parent == NO_ID || events[event->parent].is_counted);
+        event->is_counted =
+            event->start_us >= start_us && event->start_us <= end_us &&
+            (event->kernel == NO_ID ? event->duration_us <= longest_us
+                                    : event->parent == NO_ID || events[event->parent].is_counted);
         if (event->is_counted && event->kernel == NO_ID)
             VEC_PUSH(trace->runs_us, event->duration_us);
     }
@@ -184,7 +213,8 @@ static void add_up(const Trace *trace, Profile *profile)
         profile->kernels.items[event->kernel].host_us += event->duration_us * share;
         profile->kernels.items[event->kernel].calls += share;
         if (event->parent != NO_ID && trace->events.items[event->parent].kernel != NO_ID)
-            profile->kernels.items[trace->events.items[event->parent].kernel].host_us -= event->duration_us * share;
+            profile->kernels.items[trace->events.items[event->parent].kernel].host_us -=
+                event->duration_us * share;
     }
     for (uint32_t i = 0; i < profile->kernels.count; i++) {
         Kernel *kernel = &profile->kernels.items[i];
@@ -206,8 +236,12 @@ bool trace_read(Trace *trace, Str text, uint32_t warmup, Profile *profile, Error
     trace_nest(trace, profile);
     count_runs(trace, warmup);
     if (!trace->runs_us.count)
-        return error_set(error, trace->events.count ? "the trace holds no whole run; one run may pass the runtime's cap of a million events"
-                                                    : "it is neither a profile that onnxtop saved nor a trace of ONNX Runtime's");
+        return error_set(
+            error,
+            trace->events.count
+                ? "the trace holds no whole run; one run may pass the runtime's cap of a million "
+                  "events"
+                : "it is neither a profile that onnxtop saved nor a trace of ONNX Runtime's");
     add_up(trace, profile);
     profile->traced_runs = trace->runs_us.count;
     profile->traced_us = latency_of(trace->runs_us.items, trace->runs_us.count).median;

@@ -24,6 +24,7 @@ Latency latency_of(double *times_us, uint32_t count); // Sorts them.
 
 // Give each kernel its sources: through the runtime's optimised graph, in which names are those
 // of NAMES_NUMBERED; or, for a trace that was made elsewhere, by name alone.
-void attribute_kernels(const Model *model, const uint8_t *roles, const Model *optimized, Profile *profile);
+void attribute_kernels(const Model *model, const uint8_t *roles, const Model *optimized,
+                       Profile *profile);
 void attribute_by_name(const Model *model, Profile *profile);
 uint32_t numbered_id(Str name, const char *prefix, uint32_t count); // The last in it, or NO_ID.

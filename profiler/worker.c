@@ -46,7 +46,12 @@ static void read_numbers(ProfileOptions *options, char *text)
 static void read_job(Bench *bench, int argc, char **argv)
 {
     ProfileOptions *options = &bench->options;
-    const struct { const char *key, **text; } texts[] = {{"folder", &bench->folder}, {"device", &options->device}, {"runtime", &options->runtime}, {"level", &options->level}};
+    const struct {
+        const char *key, **text;
+    } texts[] = {{"folder", &bench->folder},
+                 {"device", &options->device},
+                 {"runtime", &options->runtime},
+                 {"level", &options->level}};
     for (int i = 3; i + 1 < argc; i += 2) {
         Str key = str_of(argv[i]);
         for (size_t k = 0; k < COUNT_OF(texts); k++)
@@ -56,7 +61,8 @@ static void read_job(Bench *bench, int argc, char **argv)
         else if (word_in(key, "dim shape"))
             read_binding(bench, str_is(key, "shape"), str_of(argv[i + 1]));
         else if (word_in(key, "input custom-ops"))
-            VEC_PUSH(*(str_is(key, "input") ? &options->inputs : &options->custom_ops), argv[i + 1]);
+            VEC_PUSH(*(str_is(key, "input") ? &options->inputs : &options->custom_ops),
+                     argv[i + 1]);
     }
 }
 
@@ -78,7 +84,8 @@ static bool choose_sizes(Bench *bench, Error *error)
     sizes_choose(open, sizes);
     for (uint32_t id = 0; id < dim_symbol_count(open->pool); id++)
         if (dim_symbol_at(open->pool, id)->is_input)
-            bindings_add_dim(&bench->bindings, str_of(dim_symbol_at(open->pool, id)->name), sizes[id]);
+            bindings_add_dim(&bench->bindings, str_of(dim_symbol_at(open->pool, id)->name),
+                             sizes[id]);
     inference_free(open);
     bench->document = document_new(bench->model, &bench->bindings, NULL, error);
     if (bench->document)
@@ -93,13 +100,16 @@ static bool choose_device(Bench *bench, Error *error)
     parse_device(bench->options.device, &wanted);
     bench->cuda.device = -1;
     bench->common->device = "cpu";
-    if (wanted >= 0 && cuda_open(&bench->cuda, &bench->runtime, &bench->options, wanted, NULL, &why)) {
+    if (wanted >= 0 &&
+        cuda_open(&bench->cuda, &bench->runtime, &bench->options, wanted, NULL, &why)) {
         bench->common->device = arena_printf(&bench->arena, "cuda:%d", wanted);
         bench->common->device_reason = bench->cuda.name;
     } else if (wanted >= 0 && bench->options.device) {
         return error_set(error, "cannot use CUDA: %s", why.message);
     } else {
-        bench->common->device_reason = wanted < 0 ? "The CPU, as asked." : arena_printf(&bench->arena, "The CPU, because %s", why.message);
+        bench->common->device_reason =
+            wanted < 0 ? "The CPU, as asked."
+                       : arena_printf(&bench->arena, "The CPU, because %s", why.message);
     }
     return true;
 }
@@ -111,7 +121,8 @@ static bool prepare(Bench *bench, const char *path, bool is_stream, Error *error
         return false;
     file.is_stream = is_stream;
     bench_tell(bench, "loading the runtime");
-    if (!runtime_open(&bench->runtime, &bench->options, &bench->arena, error) || !choose_device(bench, error) || !(bench->model = model_open_mapped(file, path, error)))
+    if (!runtime_open(&bench->runtime, &bench->options, &bench->arena, error) ||
+        !choose_device(bench, error) || !(bench->model = model_open_mapped(file, path, error)))
         return false;
     bench->common->runtime = arena_printf(&bench->arena, "ONNX Runtime %s", bench->runtime.version);
     bench->common->runtime_path = bench->runtime.path;

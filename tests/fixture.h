@@ -12,7 +12,8 @@
 //     y,z = Split(x, ) axis=1 mode="a" pads=[1,2] scale=0.5 value=i64[]{3} body=<..statements..>;
 //     declare y f32[2];  out y;  function F <in a; b = Relu(a); out b;>;  v = local.F(y);
 //
-// A node is named after its first output, with `n_` in front. `^name` refers to a caller's attribute.
+// A node is named after its first output, with `n_` in front. `^name` refers to a caller's
+// attribute.
 Str fixture_encode(const char *text, Arena *arena);
 void fixture_save(const char *path, const char *text);
 
@@ -34,13 +35,14 @@ int fixture_enter_folder(void **state);
 int fixture_leave_folder(void **state);
 void fixture_write_file(const char *path, Str bytes);
 Str fixture_read_file(const char *path); // It lives until the folder is left, as does all below.
-// Runs a shell command, and gives its stdout and stderr together. Fails unless it exits with `status`.
+// Runs a shell command, and gives its stdout and stderr together. Fails unless it exits with
+// `status`.
 const char *fixture_run(int status, const char *format, ...) PRINTF_LIKE(2);
 const char *fixture_try(int *status, const char *command);
 
-#define assert_contains(text, part) \
-    do { \
-        const char *whole = (text); \
-        if (!strstr(whole, part)) \
-            fail_msg("'%s' is not in:\n%s", part, whole); \
+#define assert_contains(text, part)                                                                \
+    do {                                                                                           \
+        const char *whole = (text);                                                                \
+        if (!strstr(whole, part))                                                                  \
+            fail_msg("'%s' is not in:\n%s", part, whole);                                          \
     } while (0)

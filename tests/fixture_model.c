@@ -35,7 +35,8 @@ static Str word(Parser *parser)
 static DeclaredType *read_type(Parser *parser, Str name)
 {
     DeclaredType *type = ARENA_NEW(parser->arena, DeclaredType, 1);
-    *type = (DeclaredType){TYPE_TENSOR, elem_from_name(name), accept(parser, "["), .dims = ARENA_NEW(parser->arena, DeclaredDim, MOST_RANK)};
+    *type = (DeclaredType){TYPE_TENSOR, elem_from_name(name), accept(parser, "["),
+                           .dims = ARENA_NEW(parser->arena, DeclaredDim, MOST_RANK)};
     while (type->has_shape && !accept(parser, "]")) {
         DeclaredDim *dim = &type->dims[type->rank++];
         dim->name = until(parser, ",]");
@@ -52,20 +53,27 @@ static void put_constant(Parser *parser, Message *message, uint32_t tag, Str nam
     int64_t *dims = ARENA_NEW(parser->arena, int64_t, type->rank);
     for (uint32_t axis = 0; axis < type->rank; axis++)
         dims[axis] = type->dims[axis].size;
-    size_t count = (size_t)dims_product((Ints){dims, type->rank}), width = elem_info(type->elem)->bits / 8, given = 0;
-    char *bytes = ARENA_NEW(parser->arena, char, count * width + 1);
+    size_t count = (size_t)dims_product((Ints){dims, type->rank}),
+           width = elem_info(type->elem)->bits / 8, given = 0;
+    char *bytes = ARENA_NEW(parser->arena, char, count *width + 1);
     bool has_contents = accept(parser, "{");
     for (; given < count && !(has_contents && accept(parser, "}")); given++) {
         const char *text = has_contents ? arena_string(parser->arena, word(parser)) : "0";
         int64_t integer = strtoll(text, NULL, 0);
-        double real = has_contents ? strtod(text, NULL) : (double)((given + name.length) % 7 + 1) / 8;
+        double real =
+            has_contents ? strtod(text, NULL) : (double)((given + name.length) % 7 + 1) / 8;
         float single = (float)real;
-        memcpy(bytes + given * width, type->elem == ELEM_FLOAT32 ? (void *)&single : type->elem == ELEM_FLOAT64 ? (void *)&real : &integer, width);
+        memcpy(bytes + given * width,
+               type->elem == ELEM_FLOAT32   ? (void *)&single
+               : type->elem == ELEM_FLOAT64 ? (void *)&real
+                                            : &integer,
+               width);
         accept(parser, ",");
     }
     if (has_contents)
         accept(parser, "}");
-    put_literal(message, tag, name, &(Literal){type->elem, {dims, type->rank}, {bytes, given * width}});
+    put_literal(message, tag, name,
+                &(Literal){type->elem, {dims, type->rank}, {bytes, given * width}});
 }
 
 static void read_graph(Parser *parser, Message *graph, bool is_function);
@@ -132,7 +140,8 @@ static void read_definition(Parser *parser, Message *graph, Str first, bool is_f
     size_t domain_length = dot ? (size_t)(dot - op.data) : 0;
     put_bytes(&node, NODE_DOMAIN, str_slice(op, 0, domain_length));
     put_bytes(&node, NODE_OP, str_slice(op, domain_length + !!dot, op.length));
-    put_bytes(&node, NODE_NAME, str_of(arena_printf(parser->arena, "n_%.*s", (int)first.length, first.data)));
+    put_bytes(&node, NODE_NAME,
+              str_of(arena_printf(parser->arena, "n_%.*s", (int)first.length, first.data)));
     for (; !accept(parser, ")"); accept(parser, ","))
         put_bytes(&node, NODE_INPUT, word(parser));
     while (accept(parser, ""), *parser->at != ';')
@@ -158,7 +167,11 @@ static void read_port(Parser *parser, Message *graph, Str keyword, bool is_funct
     }
     put_bytes(&info, INFO_NAME, name);
     put_type(&info, INFO_TYPE, elem.length ? read_type(parser, elem) : NULL);
-    put_message(graph, str_is(keyword, "in") ? GRAPH_INPUT : str_is(keyword, "out") ? GRAPH_OUTPUT : GRAPH_VALUE_INFO, &info);
+    put_message(graph,
+                str_is(keyword, "in")    ? GRAPH_INPUT
+                : str_is(keyword, "out") ? GRAPH_OUTPUT
+                                         : GRAPH_VALUE_INFO,
+                &info);
 }
 
 static void read_function(Parser *parser)
@@ -222,8 +235,13 @@ void fixture_save(const char *path, const char *text)
 
 Model *fixture_open_bytes(Str bytes, Error *error)
 {
-    void *copy = bytes.length ? mmap(NULL, bytes.length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) : NULL;
-    return model_open_mapped((MappedFile){copy ? (Str){memcpy(copy, bytes.data, bytes.length), bytes.length} : STR(""), -1, true}, "test.onnx", error);
+    void *copy = bytes.length ? mmap(NULL, bytes.length, PROT_READ | PROT_WRITE,
+                                     MAP_SHARED | MAP_ANONYMOUS, -1, 0)
+                              : NULL;
+    return model_open_mapped(
+        (MappedFile){copy ? (Str){memcpy(copy, bytes.data, bytes.length), bytes.length} : STR(""),
+                     -1, true},
+        "test.onnx", error);
 }
 
 Fixture fixture_open(const char *text, const char *dims)
@@ -231,7 +249,9 @@ Fixture fixture_open(const char *text, const char *dims)
     Fixture fixture = {0};
     Bindings bindings = {0};
     Error error;
-    fixture.model = str_ends(str_of(text), ".onnx") ? model_open(text, &error) : fixture_open_bytes(fixture_encode(text, &fixture.arena), &error);
+    fixture.model = str_ends(str_of(text), ".onnx")
+                        ? model_open(text, &error)
+                        : fixture_open_bytes(fixture_encode(text, &fixture.arena), &error);
     if (fixture.model && bindings_parse_dims(&bindings, str_of(dims ? dims : ""), &error))
         fixture.document = document_new(fixture.model, &bindings, NULL, &error);
     bindings_free(&bindings);
@@ -252,17 +272,24 @@ void fixture_close(Fixture *fixture)
 const char *fixture_fact(Fixture *fixture, const char *name)
 {
     const Inference *inference = fixture->document->inference;
-    return fact_text(inference->pool, inference_fact(inference, graph_find_value(fixture->model, MAIN_GRAPH, str_of(name))), &fixture->arena);
+    return fact_text(
+        inference->pool,
+        inference_fact(inference, graph_find_value(fixture->model, MAIN_GRAPH, str_of(name))),
+        &fixture->arena);
 }
 
 const char *fixture_findings(Fixture *fixture, Severity mildest)
 {
     const Findings *findings = document_findings(fixture->document);
     Text text = {0};
-    for (uint32_t i = 0; i < findings->list.count && findings->list.items[i].severity <= mildest; i++) {
+    for (uint32_t i = 0; i < findings->list.count && findings->list.items[i].severity <= mildest;
+         i++) {
         const Finding *finding = &findings->list.items[i];
-        text_printf(&text, "%s%s %s %s", i ? "; " : "", severity_name(finding->severity), finding->code,
-                    finding->node != NO_ID ? node_label(fixture->model, finding->node, &fixture->arena) : finding->value != NO_ID ? value_label(fixture->model, finding->value, &fixture->arena) : "-");
+        text_printf(
+            &text, "%s%s %s %s", i ? "; " : "", severity_name(finding->severity), finding->code,
+            finding->node != NO_ID    ? node_label(fixture->model, finding->node, &fixture->arena)
+            : finding->value != NO_ID ? value_label(fixture->model, finding->value, &fixture->arena)
+                                      : "-");
     }
     return text_finish(&text, &fixture->arena);
 }

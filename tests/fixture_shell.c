@@ -10,7 +10,8 @@ int fixture_enter_folder(UNUSED void **state)
 {
     if (!mkdtemp(folder) || chdir(folder) || symlink(ONNXTOP_SOURCE "/samples", "samples"))
         return -1;
-    return setenv("PATH", arena_printf(&arena, "%s:%s", ONNXTOP_BUILD, getenv("PATH")), 1) || setenv("TMPDIR", folder, 1);
+    return setenv("PATH", arena_printf(&arena, "%s:%s", ONNXTOP_BUILD, getenv("PATH")), 1) ||
+           setenv("TMPDIR", folder, 1);
 }
 
 int fixture_leave_folder(UNUSED void **state)
@@ -43,7 +44,8 @@ Str fixture_read_file(const char *path)
 const char *fixture_try(int *status, const char *command)
 {
     FILE *pipe = popen(arena_printf(&arena, "{ %s\n} 2>&1 </dev/null", command), "r");
-    const char *output = fixture_read_file(arena_printf(&arena, "/proc/self/fd/%d", fileno(pipe))).data;
+    const char *output =
+        fixture_read_file(arena_printf(&arena, "/proc/self/fd/%d", fileno(pipe))).data;
     int ending = pclose(pipe);
     *status = WIFEXITED(ending) ? WEXITSTATUS(ending) : -1;
     if (strstr(output, "Sanitizer") || strstr(output, "runtime error: "))

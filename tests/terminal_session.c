@@ -14,7 +14,8 @@ Session session_start(const char *command, int rows, int columns)
     vterm_set_utf8(session.terminal, 1);
     vterm_screen_enable_altscreen(vterm_obtain_screen(session.terminal), 1);
     vterm_screen_reset(vterm_obtain_screen(session.terminal), 1);
-    session.pid = forkpty(&session.master, NULL, NULL, &(struct winsize){(unsigned short)rows, (unsigned short)columns});
+    session.pid = forkpty(&session.master, NULL, NULL,
+                          &(struct winsize){(unsigned short)rows, (unsigned short)columns});
     if (!session.pid) {
         setenv("TERM", "linux", 1); // Its description uses only what every libvterm knows.
         setenv("LC_ALL", "C.UTF-8", 1);
@@ -35,7 +36,8 @@ void session_type(Session *session, const char *keys)
 void session_resize(Session *session, int rows, int columns)
 {
     vterm_set_size(session->terminal, session->rows = rows, session->columns = columns);
-    ioctl(session->master, TIOCSWINSZ, &(struct winsize){(unsigned short)rows, (unsigned short)columns});
+    ioctl(session->master, TIOCSWINSZ,
+          &(struct winsize){(unsigned short)rows, (unsigned short)columns});
 }
 
 bool session_read(Session *session, int wait_ms)
@@ -50,7 +52,10 @@ bool session_read(Session *session, int wait_ms)
     vterm_input_write(session->terminal, bytes, (size_t)got);
     text_clear(&session->screen);
     for (int row = 0; row < session->rows; row++) {
-        text_add_str(&session->screen, (Str){bytes, vterm_screen_get_text(vterm_obtain_screen(session->terminal), bytes, sizeof bytes, (VTermRect){row, row + 1, 0, session->columns})});
+        text_add_str(&session->screen,
+                     (Str){bytes, vterm_screen_get_text(
+                                      vterm_obtain_screen(session->terminal), bytes, sizeof bytes,
+                                      (VTermRect){row, row + 1, 0, session->columns})});
         text_add(&session->screen, "\n");
     }
     return true;
@@ -58,7 +63,8 @@ bool session_read(Session *session, int wait_ms)
 
 bool session_await(Session *session, const char *text, bool is_present)
 {
-    for (double end = clock_us() + PATIENCE_US; str_contains(text_str(&session->screen), text) != is_present;)
+    for (double end = clock_us() + PATIENCE_US;
+         str_contains(text_str(&session->screen), text) != is_present;)
         if (clock_us() > end || !session_read(session, 100))
             return false;
     return true;
@@ -73,7 +79,8 @@ int session_finish(Session *session)
         if (clock_us() > end)
             kill(session->pid, SIGKILL);
     }
-    while (session->master >= 0 && session_read(session, 100) && poll(&(struct pollfd){session->master, POLLIN}, 1, 0) > 0)
+    while (session->master >= 0 && session_read(session, 100) &&
+           poll(&(struct pollfd){session->master, POLLIN}, 1, 0) > 0)
         continue;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

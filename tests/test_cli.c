@@ -4,16 +4,23 @@
 
 static void commands_keep_their_promises(UNUSED void **state)
 {
-    static const struct { const char *command; int status; const char *want; } cases[] = {
+    static const struct {
+        const char *command;
+        int status;
+        const char *want;
+    } cases[] = {
         {"onnxtop samples/tiny_bert.onnx", 0, "logits f32[batch,seq,2]"},
         {"cat samples/tiny_bert.onnx | onnxtop info -", 0, "logits f32[batch,seq,2]"},
-        {"onnxtop --dim batch=2,seq=5 values samples/tiny_bert.onnx --where logits --json", 0, "\"shape\": [2, 5, 2]"},
+        {"onnxtop --dim batch=2,seq=5 values samples/tiny_bert.onnx --where logits --json", 0,
+         "\"shape\": [2, 5, 2]"},
         {"onnxtop values samples/tiny_bert.onnx --shape '[3, 4]' --where logits", 0, "[3,4,2]"},
         {"onnxtop info samples/mixed_types.onnx", 0, "1 error"},
-        {"onnxtop check samples/mixed_types.onnx --json", 1, "\"node\": \"divide\", \"value\": \"count\", \"path\": [\"/center/Mean\"]"},
+        {"onnxtop check samples/mixed_types.onnx --json", 1,
+         "\"node\": \"divide\", \"value\": \"count\", \"path\": [\"/center/Mean\"]"},
         {"onnxtop check samples/mixed_types.onnx --json", 1, "\"origin\": \"size\""},
         {"onnxtop why samples/unet.onnx mask", 0, "height is axis 2 of the input image"},
-        {"onnxtop ops samples/tiny_bert.onnx --dim batch=1,seq=10 --where op:Relu --json", 0, "\"flops\": 2560"},
+        {"onnxtop ops samples/tiny_bert.onnx --dim batch=1,seq=10 --where op:Relu --json", 0,
+         "\"flops\": 2560"},
         {"onnxtop modules samples/unrolled_loop.onnx", 0, "x40"},
         {"onnxtop info samples/tiny_bert.onnx --dim btach=1", 2, "Did you mean batch?"},
         {"onnxtop info samples/tiny_bert.onnx --shape input_id=1x2", 2, "Did you mean input_ids?"},
@@ -33,9 +40,12 @@ static void commands_keep_their_promises(UNUSED void **state)
 
 static void weights_get_statistics_and_remarks(UNUSED void **state)
 {
-    fixture_save("w.onnx", "in x f32[4]; a = f32[4]{1,3,0,nan}; h = f16[4]{0x3C00,0xC000,0,0x7C00}; b = f32[32,32]; c = f32[32,32]; big = i8[4096]; y = Add(x, a); out y;");
+    fixture_save("w.onnx",
+                 "in x f32[4]; a = f32[4]{1,3,0,nan}; h = f16[4]{0x3C00,0xC000,0,0x7C00}; b = "
+                 "f32[32,32]; c = f32[32,32]; big = i8[4096]; y = Add(x, a); out y;");
     const char *json = fixture_run(0, "onnxtop weights w.onnx --json");
-    assert_contains(json, "\"min\": 0, \"max\": 3, \"mean\": 1.333333333, \"std\": 1.247219129, \"zeros\": 1, \"nan\": 1, \"inf\": 0");
+    assert_contains(json, "\"min\": 0, \"max\": 3, \"mean\": 1.333333333, \"std\": 1.247219129, "
+                          "\"zeros\": 1, \"nan\": 1, \"inf\": 0");
     assert_contains(json, "\"min\": -2, \"max\": 1, \"mean\": -0.3333333333");
     assert_contains(json, "\"copy of b\"");
     assert_contains(json, "\"zeros\": 4096");
@@ -45,12 +55,15 @@ static void weights_get_statistics_and_remarks(UNUSED void **state)
 static void names_stay_text_in_every_format(UNUSED void **state)
 {
     Arena arena = {0};
-    Str model = fixture_encode("in x f32[2]; @@@@@@@@@@@@@@@@@@@@@@@@@@@@ = Relu(x); out @@@@@@@@@@@@@@@@@@@@@@@@@@@@;", &arena);
+    Str model = fixture_encode(
+        "in x f32[2]; @@@@@@@@@@@@@@@@@@@@@@@@@@@@ = Relu(x); out @@@@@@@@@@@@@@@@@@@@@@@@@@@@;",
+        &arena);
     static const char hazard[] = "\x1b[2J\x7f\xff</b>&amp;\"\\N]]>```%n\0z";
     for (char *at; (at = memmem(model.data, model.length, "@@@@@@@@@@@@@@@@@@@@@@@@@@@@", 28));)
         memcpy(at, hazard, 28);
     fixture_write_file("odd.onnx", model);
-    static const char *const commands[] = {"info", "nodes", "values", "check", "why odd.onnx '#0' #"};
+    static const char *const commands[] = {"info", "nodes", "values", "check",
+                                           "why odd.onnx '#0' #"};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         assert_null(strpbrk(fixture_run(0, "onnxtop %s odd.onnx", commands[i]), "\x1b\x7f\xff"));
         const char *text = fixture_run(0, "onnxtop --json %s odd.onnx", commands[i]);
@@ -87,14 +100,17 @@ static void the_manual_is_true(UNUSED void **state)
         for (Str rest = fixture_read_file(pages.gl_pathv[page]); rest.length;) {
             Str line = str_split(&rest, '\n');
             if (str_starts(line, "$ ")) {
-                output = fixture_try(&status, arena_string(&arena, str_slice(line, 2, line.length)));
+                output =
+                    fixture_try(&status, arena_string(&arena, str_slice(line, 2, line.length)));
                 if (status != 0 && status != 1)
                     fail_msg("%.*s\n%s", (int)line.length, line.data, output);
                 commands++;
             } else if (str_starts(line, "```")) {
                 output = NULL;
-            } else if (output && !str_contains(line, "...") && !strstr(squeezed(str_of(output), &arena), squeezed(line, &arena))) {
-                fail_msg("%s shows '%.*s', which is not in:\n%s", pages.gl_pathv[page], (int)line.length, line.data, output);
+            } else if (output && !str_contains(line, "...") &&
+                       !strstr(squeezed(str_of(output), &arena), squeezed(line, &arena))) {
+                fail_msg("%s shows '%.*s', which is not in:\n%s", pages.gl_pathv[page],
+                         (int)line.length, line.data, output);
             }
         }
     }
@@ -105,7 +121,9 @@ static void the_manual_is_true(UNUSED void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(commands_keep_their_promises), cmocka_unit_test(weights_get_statistics_and_remarks),
-        cmocka_unit_test(names_stay_text_in_every_format), cmocka_unit_test(the_manual_is_true)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(commands_keep_their_promises),
+                                       cmocka_unit_test(weights_get_statistics_and_remarks),
+                                       cmocka_unit_test(names_stay_text_in_every_format),
+                                       cmocka_unit_test(the_manual_is_true)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

@@ -4,7 +4,9 @@
 
 static Pane *active_pane(Browser *browser)
 {
-    return browser->popup.lines.list.count ? &browser->popup : browser->view == VIEW_OVERVIEW ? &browser->overview : NULL;
+    return browser->popup.lines.list.count  ? &browser->popup
+           : browser->view == VIEW_OVERVIEW ? &browser->overview
+                                            : NULL;
 }
 
 static Lines *open_popup(Browser *browser)
@@ -18,10 +20,13 @@ NodeId selected_node(Browser *browser)
 {
     const Pane *pane = active_pane(browser);
     if (pane)
-        return pane->cursor < pane->lines.list.count ? pane->lines.list.items[pane->cursor].node : NO_ID;
+        return pane->cursor < pane->lines.list.count ? pane->lines.list.items[pane->cursor].node
+                                                     : NO_ID;
     uint32_t row = list_row(current_list(browser));
     Arena arena = {0};
-    IdList nodes = row == NO_ID ? (IdList){0} : all_views[browser->view]->table->nodes(browser->document, row, &arena);
+    IdList nodes = row == NO_ID
+                       ? (IdList){0}
+                       : all_views[browser->view]->table->nodes(browser->document, row, &arena);
     NodeId node = nodes.count ? nodes.items[0] : NO_ID;
     arena_free(&arena);
     return node;
@@ -43,7 +48,9 @@ static void step_to_match(Browser *browser, uint32_t step)
 {
     List *list = current_list(browser);
     Error error;
-    Str text = list->filter.length ? text_str(&list->filter) : browser->last_query.length ? text_str(&browser->last_query) : STR("is:failed");
+    Str text = list->filter.length          ? text_str(&list->filter)
+               : browser->last_query.length ? text_str(&browser->last_query)
+                                            : STR("is:failed");
     Query *query = list->rows.count ? query_parse(browser->document, text, &error) : NULL;
     uint32_t at = list->cursor, tried = 0;
     while (query && tried < list->rows.count) {
@@ -65,7 +72,8 @@ static void sort_by_next(List *list)
     uint32_t at = 0;
     while (list->sort != NO_ID && at < list->shown_count && list->shown[at].column <= list->sort)
         at++;
-    while (at < list->shown_count && list->view->table->columns[list->shown[at].column].show == SHOW_HEAT)
+    while (at < list->shown_count &&
+           list->view->table->columns[list->shown[at].column].show == SHOW_HEAT)
         at++;
     list->sort = at < list->shown_count ? list->shown[at].column : NO_ID;
     list->is_reversed = false;
@@ -83,7 +91,9 @@ static void explain_why(Browser *browser)
     // A node that fails has no result, so its operands are what need explaining.
     IdList inputs = node_inputs(browser->model, node);
     inputs.count = LESSER(inputs.count, 4);
-    FOR_IDS (value, finding && finding->severity == SEVERITY_ERROR && inputs.count ? inputs : (IdList){node_outputs(browser->model, node).items, 1})
+    FOR_IDS (value, finding && finding->severity == SEVERITY_ERROR && inputs.count
+                        ? inputs
+                        : (IdList){node_outputs(browser->model, node).items, 1})
         if (value != NO_ID)
             why_value(browser->document->inference, value, lines);
 }
@@ -93,7 +103,9 @@ static void copy_name(Browser *browser)
     Arena arena = {0};
     Pane *pane = active_pane(browser);
     uint32_t row = pane ? NO_ID : list_row(current_list(browser));
-    const char *name = row != NO_ID ? row_label(browser, row, &arena) : pane && pane->lines.list.count ? pane->lines.list.items[pane->cursor].text : "";
+    const char *name = row != NO_ID                     ? row_label(browser, row, &arena)
+                       : pane && pane->lines.list.count ? pane->lines.list.items[pane->cursor].text
+                                                        : "";
     terminal_copy(str_of(name));
     if (*name)
         browser_say(browser, TONE_PLAIN, "Copied %s", name);
@@ -117,7 +129,8 @@ static bool act_on_pane(Browser *browser, Action action)
     bool is_popup = browser->popup.lines.list.count;
     if (action == ACTION_OPEN && selected_node(browser) != NO_ID)
         show_node(browser, selected_node(browser));
-    else if (is_popup && (action == ACTION_QUIT || action == ACTION_CANCEL || action == ACTION_BACK || action == ACTION_HELP || action == ACTION_OPEN))
+    else if (is_popup && (action == ACTION_QUIT || action == ACTION_CANCEL ||
+                          action == ACTION_BACK || action == ACTION_HELP || action == ACTION_OPEN))
         open_popup(browser);
     else if (action == ACTION_FILTER || action == ACTION_FOLD)
         show_view(browser, is_popup && browser->view != VIEW_OVERVIEW ? browser->view : VIEW_GRAPH);
@@ -172,7 +185,9 @@ static void toggle_folding(Browser *browser)
     browser->folds_shapes = !browser->folds_shapes;
     graph->wanted_row = list_row(graph);
     // The cursor moves on to the next node that still shows.
-    for (uint32_t at = graph->cursor; browser->folds_shapes && at < graph->rows.count && is_folded_away(browser, graph->wanted_row); at++)
+    for (uint32_t at = graph->cursor; browser->folds_shapes && at < graph->rows.count &&
+                                      is_folded_away(browser, graph->wanted_row);
+         at++)
         graph->wanted_row = graph->rows.items[at];
     list_invalidate(graph);
     show_view(browser, VIEW_GRAPH);
@@ -193,15 +208,20 @@ static void act_on_analysis(Browser *browser, Action action)
 
 void browser_act(Browser *browser, Action action)
 {
-    if (active_pane(browser) ? act_on_pane(browser, action) : act_on_list(browser, current_list(browser), action))
+    if (active_pane(browser) ? act_on_pane(browser, action)
+                             : act_on_list(browser, current_list(browser), action))
         return;
     if (action >= ACTION_UP && action <= ACTION_LAST)
         move_by(browser, action);
     switch (action) {
     case ACTION_NEXT_VIEW: show_view(browser, (browser->view + 1) % VIEW_COUNT); break;
-    case ACTION_PREVIOUS_VIEW: show_view(browser, (browser->view + VIEW_COUNT - 1) % VIEW_COUNT); break;
+    case ACTION_PREVIOUS_VIEW:
+        show_view(browser, (browser->view + VIEW_COUNT - 1) % VIEW_COUNT);
+        break;
     case ACTION_BACK: go_back(browser); break;
-    case ACTION_FILTER: prompt_open(browser, &filter_prompt, text_str(&current_list(browser)->filter)); break;
+    case ACTION_FILTER:
+        prompt_open(browser, &filter_prompt, text_str(&current_list(browser)->filter));
+        break;
     case ACTION_PROFILE: toggle_profiling(browser); break;
     case ACTION_COPY: copy_name(browser); break;
     case ACTION_HELP: describe_keys(open_popup(browser)); break;

@@ -7,8 +7,9 @@
 
 enum { FIRST_SCREEN_PATIENCE_MS = 25, BUSY_REDRAW_MS = 100, PROFILE_REDRAW_MS = 500 };
 
-
-const View *const all_views[VIEW_COUNT] = {&overview_view, &graph_view, &modules_view, &ops_view, &shapes_view, &weights_view, &findings_view, &profile_view};
+const View *const all_views[VIEW_COUNT] = {&overview_view, &graph_view,  &modules_view,
+                                           &ops_view,      &shapes_view, &weights_view,
+                                           &findings_view, &profile_view};
 
 void browser_say(Browser *browser, Tone tone, const char *format, ...)
 {
@@ -27,9 +28,14 @@ void browser_say(Browser *browser, Tone tone, const char *format, ...)
 static bool wait_for_news(Browser *browser)
 {
     bool hears_worker = browser->profiling && !browser->exporting.job.is_running;
-    struct pollfd sources[] = {{fileno(browser->terminal.keyboard), POLLIN}, {browser->terminal.wake[0], POLLIN},
-                               {hears_worker ? profiling_descriptor(browser->profiling) : -1, POLLIN}};
-    poll(sources, COUNT_OF(sources), work_in_progress(browser) ? BUSY_REDRAW_MS : browser->profiling ? PROFILE_REDRAW_MS : -1);
+    struct pollfd sources[] = {
+        {fileno(browser->terminal.keyboard), POLLIN},
+        {browser->terminal.wake[0], POLLIN},
+        {hears_worker ? profiling_descriptor(browser->profiling) : -1, POLLIN}};
+    poll(sources, COUNT_OF(sources),
+         work_in_progress(browser) ? BUSY_REDRAW_MS
+         : browser->profiling      ? PROFILE_REDRAW_MS
+                                   : -1);
     char drained[64];
     while (read(browser->terminal.wake[0], drained, sizeof drained) > 0)
         continue;
@@ -55,8 +61,11 @@ static void begin(Browser *browser, const BrowserStart *start)
     for (ViewId view = 0; view < VIEW_COUNT; view++)
         list_init(&browser->lists[view], all_views[view]);
     text_add(&browser->lists[VIEW_GRAPH].filter, start->filter ? start->filter : "");
-    browser->view = start->filter ? VIEW_GRAPH : start->starts_profiling || start->profile ? VIEW_PROFILE : VIEW_OVERVIEW;
-    browser->profile_options.is_live = !browser->profile_options.runs && !browser->profile_options.finds_nan;
+    browser->view = start->filter                               ? VIEW_GRAPH
+                    : start->starts_profiling || start->profile ? VIEW_PROFILE
+                                                                : VIEW_OVERVIEW;
+    browser->profile_options.is_live =
+        !browser->profile_options.runs && !browser->profile_options.finds_nan;
     start_analysis(browser, start->bindings);
     double bytes;
     model_parameters(browser->model, &bytes);
@@ -83,8 +92,13 @@ static void end(Browser *browser)
     lines_free(&browser->overview.lines);
     lines_free(&browser->popup.lines);
     lines_free(&browser->exporting.log);
-    void *blocks[] = {browser->stats, browser->is_collapsed, browser->prompt.text.data, browser->last_query.data, browser->message.data,
-                      browser->exporting.path.data, browser->exporting.selection.nodes.items};
+    void *blocks[] = {browser->stats,
+                      browser->is_collapsed,
+                      browser->prompt.text.data,
+                      browser->last_query.data,
+                      browser->message.data,
+                      browser->exporting.path.data,
+                      browser->exporting.selection.nodes.items};
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         free(blocks[i]);
     close(browser->terminal.wake[0]);
@@ -97,8 +111,12 @@ bool browser_run(const BrowserStart *start, Error *error)
     if (pipe2(wake, O_CLOEXEC | O_NONBLOCK))
         return error_set(error, "too many files are open");
     Browser *browser = ALLOCATE(Browser, 1);
-    *browser = (Browser){.terminal.wake = {wake[0], wake[1]}, .model = start->model, .document = document_bare(start->model), .profile = start->profile,
-                         .stats = ALLOCATE(WeightStats, start->model->weights.count), .profile_options = *start->profile_options};
+    *browser = (Browser){.terminal.wake = {wake[0], wake[1]},
+                         .model = start->model,
+                         .document = document_bare(start->model),
+                         .profile = start->profile,
+                         .stats = ALLOCATE(WeightStats, start->model->weights.count),
+                         .profile_options = *start->profile_options};
     begin(browser, start);
     if (!browser->fatal.message[0] && terminal_open(&browser->terminal, &browser->fatal))
         serve(browser);

@@ -14,8 +14,12 @@ static void write_export(void *context, Progress *progress)
     Browser *browser = context;
     Exporting *job = &browser->exporting;
     const char *path = text_cstr(&job->path);
-    job->is_written = str_ends(str_of(path), "/") ? export_bug_report(browser->document, job->selection.focus, &(ExportOptions){0}, path, progress, &job->log, &job->error)
-                                                  : export_file(browser->document, &job->selection, &(ExportOptions){0}, path, progress, &job->log, &job->error);
+    job->is_written =
+        str_ends(str_of(path), "/")
+            ? export_bug_report(browser->document, job->selection.focus, &(ExportOptions){0}, path,
+                                progress, &job->log, &job->error)
+            : export_file(browser->document, &job->selection, &(ExportOptions){0}, path, progress,
+                          &job->log, &job->error);
 }
 
 static void accept_path(Browser *browser)
@@ -30,7 +34,8 @@ static void accept_path(Browser *browser)
             list_invalidate(&browser->lists[view]);
     lines_free(&job->log);
     text_clear(&job->path);
-    text_printf(&job->path, "%s%.*s", home ? home : "", (int)typed.length - !!home, typed.data + !!home);
+    text_printf(&job->path, "%s%.*s", home ? home : "", (int)typed.length - !!home,
+                typed.data + !!home);
     job_start(&job->job, write_export, browser, browser->terminal.wake[1]);
 }
 
@@ -58,11 +63,14 @@ static void next_ending(Browser *browser)
 static const char *export_hint(Browser *browser, Arena *arena)
 {
     bool exists = !access(text_cstr(&browser->prompt.text), F_OK);
-    return arena_printf(arena, "%s%s node%s; Tab: png, dot, onnx, bug report", exists ? "replaces a file; " : "", human_count(browser->exporting.selection.nodes.count).text,
+    return arena_printf(arena, "%s%s node%s; Tab: png, dot, onnx, bug report",
+                        exists ? "replaces a file; " : "",
+                        human_count(browser->exporting.selection.nodes.count).text,
                         plural(browser->exporting.selection.nodes.count));
 }
 
-static const PromptKind export_prompt = {"export to: ", NULL, next_ending, accept_path, NULL, export_hint};
+static const PromptKind export_prompt = {"export to: ", NULL, next_ending,
+                                         accept_path,   NULL, export_hint};
 
 // A name from the model becomes a file name only as letters and digits.
 static void suggest_path(Str name, Text *path)
@@ -85,17 +93,21 @@ static const char *choose_selection(Browser *browser, Selection *selection, Aren
 {
     List *list = current_list(browser);
     uint32_t row = browser->view == VIEW_OVERVIEW ? NO_ID : list_row(list);
-    IdList nodes = row == NO_ID ? (IdList){0} : list->view->table->nodes(browser->document, row, arena);
+    IdList nodes =
+        row == NO_ID ? (IdList){0} : list->view->table->nodes(browser->document, row, arena);
     Error unused;
     if (!nodes.count) {
         select_nodes(browser->document, &(SelectionRequest){0}, selection, &unused);
         return "model";
     }
-    const char *label = browser->view == VIEW_FINDINGS || browser->view == VIEW_PROFILE ? node_label(browser->model, nodes.items[0], arena) : row_label(browser, row, arena);
+    const char *label = browser->view == VIEW_FINDINGS || browser->view == VIEW_PROFILE
+                            ? node_label(browser->model, nodes.items[0], arena)
+                            : row_label(browser, row, arena);
     if (nodes.count == 1 || browser->view == VIEW_PROFILE)
         select_around(browser->document, nodes.items[0], -1, selection);
     else
-        select_listed(browser->document, nodes, arena_string(&browser->document->arena, str_of(label)), selection);
+        select_listed(browser->document, nodes,
+                      arena_string(&browser->document->arena, str_of(label)), selection);
     return label;
 }
 
@@ -104,7 +116,8 @@ void start_export(Browser *browser)
     Arena arena = {0};
     free(browser->exporting.selection.nodes.items);
     prompt_open(browser, &export_prompt, STR(""));
-    suggest_path(str_of(choose_selection(browser, &browser->exporting.selection, &arena)), &browser->prompt.text);
+    suggest_path(str_of(choose_selection(browser, &browser->exporting.selection, &arena)),
+                 &browser->prompt.text);
     browser->prompt.is_suggestion = true;
     arena_free(&arena);
 }

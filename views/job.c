@@ -28,7 +28,8 @@ void job_start(Job *job, void (*work)(void *context, Progress *progress), void *
 
 void job_wait(const Job *job, int wait_ms)
 {
-    for (double end = clock_us() + wait_ms * 1e3; job->is_running && !job->is_done && clock_us() < end;)
+    for (double end = clock_us() + wait_ms * 1e3;
+         job->is_running && !job->is_done && clock_us() < end;)
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
 }
 

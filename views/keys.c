@@ -16,12 +16,24 @@ static const struct {
     {ACTION_PAGE_UP, {KEY_PPAGE, 'b' & 0x1F}},
     {ACTION_FIRST, {'g', KEY_HOME}, "g G", NULL, "go to the first or last row"},
     {ACTION_LAST, {'G', KEY_END}},
-    {ACTION_OPEN, {'\r', '\n', KEY_ENTER}, "Enter", NULL, "open a function or subgraph, or go to a row's nodes"},
+    {ACTION_OPEN,
+     {'\r', '\n', KEY_ENTER},
+     "Enter",
+     NULL,
+     "open a function or subgraph, or go to a row's nodes"},
     {ACTION_BACK, {KEY_BACKSPACE, 127, 8}, "Backspace", NULL, "go back"},
-    {ACTION_LEFT, {'h', KEY_LEFT}, "h l", NULL, "go to a producer or consumer; close or open a module"},
+    {ACTION_LEFT,
+     {'h', KEY_LEFT},
+     "h l",
+     NULL,
+     "go to a producer or consumer; close or open a module"},
     {ACTION_RIGHT, {'l', KEY_RIGHT}},
     {ACTION_FILTER, {'/'}, "/", "filter", "filter as you type"},
-    {ACTION_NEXT, {'n'}, "n N", NULL, "step through the last filter's matches, or else through faults"},
+    {ACTION_NEXT,
+     {'n'},
+     "n N",
+     NULL,
+     "step through the last filter's matches, or else through faults"},
     {ACTION_PREVIOUS, {'N'}},
     {ACTION_SORT, {'s'}, "s S", NULL, "sort by the next column; reverse"},
     {ACTION_REVERSE, {'S'}},
@@ -41,10 +53,15 @@ static const struct {
 void describe_keys(Lines *lines)
 {
     static const char *const queries[][2] = {
-        {"attn", "text in a name, op or module; quotes make it literal"}, {"op:Conv,Gemm", "one of these ops; -op:Conv for all others"},
-        {"name:/re/", "a name that matches a pattern"}, {"in:encoder.layer.3", "inside a module"}, {"type:float16", "by element type; also rank:4"},
-        {"shape:[*,3,...]", "by shape; * is one size, ... is any number"}, {"time>1ms", "also bytes>10MB and flops>1G"},
-        {"is:dynamic", "also failed, shape-only, constant and unused"}, {"MatMul->*->Softmax", "a chain of producers and consumers"}};
+        {"attn", "text in a name, op or module; quotes make it literal"},
+        {"op:Conv,Gemm", "one of these ops; -op:Conv for all others"},
+        {"name:/re/", "a name that matches a pattern"},
+        {"in:encoder.layer.3", "inside a module"},
+        {"type:float16", "by element type; also rank:4"},
+        {"shape:[*,3,...]", "by shape; * is one size, ... is any number"},
+        {"time>1ms", "also bytes>10MB and flops>1G"},
+        {"is:dynamic", "also failed, shape-only, constant and unused"},
+        {"MatMul->*->Softmax", "a chain of producers and consumers"}};
     lines_add(lines, 0, NO_ID, "Keys")->tone = TONE_HEADING;
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
         if (bindings[i].help)
@@ -65,7 +82,9 @@ void write_key_hints(const Browser *browser, Text *text)
     for (size_t i = 0; i < COUNT_OF(bindings); i++) {
         const char *hint = bindings[i].hint;
         for (uint32_t own = 0; own < view->action_count; own++)
-            hint = view->actions[own].action == bindings[i].action && view->actions[own].hint ? view->actions[own].hint : hint;
+            hint = view->actions[own].action == bindings[i].action && view->actions[own].hint
+                       ? view->actions[own].hint
+                       : hint;
         if (hint)
             text_printf(text, "%s\t%s\t", bindings[i].shown, hint);
     }
@@ -73,7 +92,8 @@ void write_key_hints(const Browser *browser, Text *text)
 
 static void click_list(Browser *browser, List *list, MEVENT event)
 {
-    if (event.x >= list->box.left + list->box.width || event.y < list->box.top || event.y >= list->box.top + list->box.height)
+    if (event.x >= list->box.left + list->box.width || event.y < list->box.top ||
+        event.y >= list->box.top + list->box.height)
         return;
     uint32_t at = list->scroll + (uint32_t)(event.y - list->box.top - 1);
     if (event.y > list->box.top && at == list->cursor)
@@ -81,7 +101,8 @@ static void click_list(Browser *browser, List *list, MEVENT event)
     else if (event.y > list->box.top && at < list->rows.count)
         list->cursor = at;
     for (uint32_t i = 0; i < list->shown_count && event.y == list->box.top; i++) {
-        if (event.x >= list->shown[i].left && event.x < list->shown[i].left + list->shown[i].width) {
+        if (event.x >= list->shown[i].left &&
+            event.x < list->shown[i].left + list->shown[i].width) {
             list->is_reversed = list->sort == list->shown[i].column && !list->is_reversed;
             list->sort = list->shown[i].column;
             list->cursor = 0;
@@ -95,7 +116,8 @@ static void use_mouse(Browser *browser)
     MEVENT event;
     if (getmouse(&event) != OK)
         return;
-    for (int step = 0; step < WHEEL_ROWS && event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED); step++)
+    for (int step = 0; step < WHEEL_ROWS && event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED);
+         step++)
         browser_act(browser, event.bstate & BUTTON4_PRESSED ? ACTION_UP : ACTION_DOWN);
     if (!(event.bstate & BUTTON1_PRESSED))
         return;

@@ -6,7 +6,9 @@ enum { PATIENCE_MS = 6 }; // Rows that are ready by then show with no flicker.
 
 void list_init(List *list, const View *view)
 {
-    *list = (List){view, .wanted_row = NO_ID, .sort = view->sort ? table_find_column(view->table, view->sort) : NO_ID, .is_stale = true};
+    *list = (List){view, .wanted_row = NO_ID,
+                   .sort = view->sort ? table_find_column(view->table, view->sort) : NO_ID,
+                   .is_stale = true};
 }
 
 static void arrange(void *context, Progress *progress)
@@ -18,7 +20,9 @@ static void arrange(void *context, Progress *progress)
     if (next->sort != NO_ID)
         table_sort(next->table, document, next->sort, next->is_reversed, &next->rows, progress);
     if (next->wants_lanes)
-        next->lanes = lanes_make(document->model, ids_of(next->rows), document->inference ? document_roles(document)->nodes : NULL, progress);
+        next->lanes =
+            lanes_make(document->model, ids_of(next->rows),
+                       document->inference ? document_roles(document)->nodes : NULL, progress);
 }
 
 static void drop_next(List *list)
@@ -40,12 +44,24 @@ void list_refresh(Browser *browser, List *list)
     list->is_stale = false;
     list->filter_error.message[0] = '\0';
     // While a query is half typed and wrong, the rows stay as they were.
-    Query *query = list->filter.length ? query_parse(document, text_str(&list->filter), &list->filter_error) : NULL;
+    Query *query = list->filter.length
+                       ? query_parse(document, text_str(&list->filter), &list->filter_error)
+                       : NULL;
     if (list->filter.length && !query)
         return;
-    uint32_t sort = list->sort != NO_ID && column_is_present(document, &view->table->columns[list->sort], IN_BROWSER) ? list->sort : NO_ID;
-    list->next = (Arrangement){view->table, document, query, sort, list->is_reversed, view == &graph_view && !query && sort == NO_ID,
-                               view->rows ? view->rows(browser, query || sort != NO_ID) : table_all_rows(view->table, document)};
+    uint32_t sort =
+        list->sort != NO_ID &&
+                column_is_present(document, &view->table->columns[list->sort], IN_BROWSER)
+            ? list->sort
+            : NO_ID;
+    list->next = (Arrangement){view->table,
+                               document,
+                               query,
+                               sort,
+                               list->is_reversed,
+                               view == &graph_view && !query && sort == NO_ID,
+                               view->rows ? view->rows(browser, query || sort != NO_ID)
+                                          : table_all_rows(view->table, document)};
     list->total = list->next.rows.count;
     job_start(&list->job, arrange, &list->next, browser->terminal.wake[1]);
     list_collect(list, PATIENCE_MS);
@@ -56,7 +72,9 @@ void list_collect(List *list, int wait_ms)
     if (!job_finish(&list->job, wait_ms))
         return;
     // At the top of a sorted list, the cursor stays with the leader, whichever that is.
-    uint32_t wanted = list->wanted_row != NO_ID ? list->wanted_row : list->cursor ? list_row(list) : NO_ID;
+    uint32_t wanted = list->wanted_row != NO_ID ? list->wanted_row
+                      : list->cursor            ? list_row(list)
+                                                : NO_ID;
     IdVec rows = list->rows;
     LaneRow *lanes = list->lanes;
     list->rows = list->next.rows;

@@ -38,9 +38,11 @@ static void remember(Browser *browser, bool replaces)
     List *graph = &browser->lists[VIEW_GRAPH];
     if (browser->history.count == LONGEST_HISTORY) {
         free_visit(&browser->history.items[0]);
-        memmove(browser->history.items, browser->history.items + 1, --browser->history.count * sizeof(Visit));
+        memmove(browser->history.items, browser->history.items + 1,
+                --browser->history.count * sizeof(Visit));
     }
-    VEC_PUSH(browser->history, (Visit){browser->view, replaces ? browser->scope : (Scope){NO_ID}, replaces ? graph->filter : (Text){0}, list_row(graph)});
+    VEC_PUSH(browser->history, (Visit){browser->view, replaces ? browser->scope : (Scope){NO_ID},
+                                       replaces ? graph->filter : (Text){0}, list_row(graph)});
     if (!replaces)
         return;
     graph->filter = (Text){0};
@@ -59,7 +61,8 @@ void show_node(Browser *browser, NodeId node)
 {
     List *graph = &browser->lists[VIEW_GRAPH];
     uint32_t before = graph->cursor;
-    bool is_in_context = browser->view == VIEW_GRAPH || (!graph->filter.length && !browser->scope.title.length);
+    bool is_in_context =
+        browser->view == VIEW_GRAPH || (!graph->filter.length && !browser->scope.title.length);
     if (is_in_context && !graph->is_stale && !graph->job.is_running && list_select(graph, node)) {
         uint32_t found = graph->cursor;
         graph->cursor = before;
@@ -87,7 +90,8 @@ void show_nodes(Browser *browser, IdList nodes, const char *title)
     remember(browser, true);
     browser->scope = (Scope){MAIN_GRAPH, selection.nodes};
     text_add(&browser->scope.title, *title ? title : "nodes");
-    browser->lists[VIEW_GRAPH].wanted_row = browser->view == VIEW_MODULES ? selection.nodes.items[0] : nodes.items[0];
+    browser->lists[VIEW_GRAPH].wanted_row =
+        browser->view == VIEW_MODULES ? selection.nodes.items[0] : nodes.items[0];
     show_view(browser, VIEW_GRAPH);
 }
 
@@ -98,10 +102,12 @@ const char *row_label(Browser *browser, uint32_t row, Arena *arena)
     Text text = {0};
     for (size_t i = 0; i < COUNT_OF(keys) && !text.length; i++) {
         uint32_t column = table_find_column(table, table == &kernels_table ? "sources" : keys[i]);
-        Field field = column == NO_ID || (table == &nodes_table && i) ? (Field){0} : table_field(table, browser->document, row, column, arena);
+        Field field = column == NO_ID || (table == &nodes_table && i)
+                          ? (Field){0}
+                          : table_field(table, browser->document, row, column, arena);
         field.indent = 0;
- if (column != NO_ID)
- field_write(browser->document, table->columns[column].show, &field, &text);
+        if (column != NO_ID)
+            field_write(browser->document, table->columns[column].show, &field, &text);
     }
     if (!text.length && table == &nodes_table)
         text_printf(&text, "#%u", row);
@@ -111,8 +117,11 @@ const char *row_label(Browser *browser, uint32_t row, Arena *arena)
 void show_row_nodes(Browser *browser, uint32_t row)
 {
     Arena arena = {0};
-    const char *title = browser->view == VIEW_FINDINGS ? document_findings(browser->document)->list.items[row].code : row_label(browser, row, &arena);
-    show_nodes(browser, all_views[browser->view]->table->nodes(browser->document, row, &arena), title);
+    const char *title = browser->view == VIEW_FINDINGS
+                            ? document_findings(browser->document)->list.items[row].code
+                            : row_label(browser, row, &arena);
+    show_nodes(browser, all_views[browser->view]->table->nodes(browser->document, row, &arena),
+               title);
     arena_free(&arena);
 }
 

@@ -6,7 +6,10 @@ static void describe(Browser *browser, Lines *lines)
     if (browser->profile_refusal.message[0])
         lines_add(lines, 0, NO_ID, "%s", browser->profile_refusal.message)->tone = TONE_ERROR;
     if (!browser->document->profile) {
-        lines_add(lines, 0, NO_ID, browser->profiling ? "Starting ONNX Runtime. Browse on; times appear as they come." : "Press p to run the model and time every node.");
+        lines_add(lines, 0, NO_ID,
+                  browser->profiling
+                      ? "Starting ONNX Runtime. Browse on; times appear as they come."
+                      : "Press p to run the model and time every node.");
         return;
     }
     const Findings *findings = &browser->profile->findings;
@@ -16,7 +19,8 @@ static void describe(Browser *browser, Lines *lines)
     describe_profile(browser->document, lines);
 }
 
-static const ViewAction actions[] = {{ACTION_OPEN, "nodes"}, {ACTION_FLAME, "flame"}, {ACTION_PROFILE, "run, pause"}};
+static const ViewAction actions[] = {
+    {ACTION_OPEN, "nodes"}, {ACTION_FLAME, "flame"}, {ACTION_PROFILE, "run, pause"}};
 
 const View profile_view = {
     .title = "Profile",

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum { KEY_ESCAPE = 27, MOST_BYTES = 4096 };
-#define CONTROL(letter) ((letter) & 0x1F)
+#define CONTROL(letter) ((letter)&0x1F)
 
 void prompt_open(Browser *browser, const PromptKind *kind, Str initial)
 {
@@ -19,7 +19,9 @@ static void erase_back(Text *text, int key)
         text->length--;
     while (text->length) {
         char last = text->data[--text->length];
-        bool is_done = key == CONTROL('w') ? text->length && strchr(" ,/", text->data[text->length - 1]) : (last & 0xC0) != 0x80;
+        bool is_done = key == CONTROL('w')
+                           ? text->length && strchr(" ,/", text->data[text->length - 1])
+                           : (last & 0xC0) != 0x80;
         if (is_done && key != CONTROL('u'))
             break;
     }
@@ -36,7 +38,8 @@ void prompt_key(Browser *browser, int key)
         then = key == KEY_ESCAPE ? kind->cancel : kind->accept;
     } else if (key == '\t') {
         then = kind->complete;
-    } else if (key == KEY_BACKSPACE || key == 127 || key == CONTROL('h') || key == CONTROL('w') || key == CONTROL('u')) {
+    } else if (key == KEY_BACKSPACE || key == 127 || key == CONTROL('h') || key == CONTROL('w') ||
+               key == CONTROL('u')) {
         erase_back(&prompt->text, key);
         prompt->is_suggestion = false;
     } else if (key >= ' ' && key < 256 && prompt->text.length < MOST_BYTES) {
@@ -79,10 +82,14 @@ static const char *filter_hint(Browser *browser, Arena *arena)
         return "text  op:Conv  in:encoder  type:f16  shape:[batch,...]  is:failed  A->B";
     if (list->job.is_running)
         return "filtering";
-    return list->filter_error.message[0] ? list->filter_error.message : arena_printf(arena, "%s of %s", human_count(list->rows.count).text, human_count(list->total).text);
+    return list->filter_error.message[0]
+               ? list->filter_error.message
+               : arena_printf(arena, "%s of %s", human_count(list->rows.count).text,
+                              human_count(list->total).text);
 }
 
-const PromptKind filter_prompt = {"/", filter_changed, NULL, filter_accepted, filter_cancelled, filter_hint};
+const PromptKind filter_prompt = {
+    "/", filter_changed, NULL, filter_accepted, filter_cancelled, filter_hint};
 
 static void complete_dim(Browser *browser)
 {
@@ -96,7 +103,8 @@ static void complete_dim(Browser *browser)
     bool is_whole = strchr(begun, '=');
     for (uint32_t i = 0; i < inference->input_dims.count; i++) {
         const char *entry = arena_printf(&arena, "%s=", inference->input_dims.items[i].name);
-        if (!str_contains(text_str(text), entry) && (is_whole || str_starts(str_of(entry), begun))) {
+        if (!str_contains(text_str(text), entry) &&
+            (is_whole || str_starts(str_of(entry), begun))) {
             text_printf(text, "%s%s", is_whole ? "," : "", entry + (is_whole ? 0 : strlen(begun)));
             break;
         }
@@ -125,7 +133,8 @@ static void accept_dims(Browser *browser)
 static const char *dims_hint(Browser *browser, Arena *arena)
 {
     const char *sizes = document_sizes_label(browser->document, arena);
-    return *sizes ? arena_printf(arena, "%s   NAME=N; Tab names one; empty frees all", sizes) : "INPUT=1x3x224x224";
+    return *sizes ? arena_printf(arena, "%s   NAME=N; Tab names one; empty frees all", sizes)
+                  : "INPUT=1x3x224x224";
 }
 
 const PromptKind dims_prompt = {"sizes: ", NULL, complete_dim, accept_dims, NULL, dims_hint};

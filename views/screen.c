@@ -13,22 +13,34 @@ static void draw_header(Browser *browser, Arena *arena)
     int right = COLS - 1;
     for (int severity = SEVERITY_WARNING; severity >= SEVERITY_ERROR; severity--) {
         uint32_t count = findings_count(findings, (Severity)severity);
-        const char *label = arena_printf(arena, "%u %s%s", count, severity_name((Severity)severity), plural(count));
+        const char *label =
+            arena_printf(arena, "%u %s%s", count, severity_name((Severity)severity), plural(count));
         if (count && right > 40)
-            right -= 2 + terminal_put(terminal, 0, right - (int)strlen(label), COLS, terminal_tone(terminal, severity_tone((Severity)severity)), str_of(label));
+            right -= 2 + terminal_put(terminal, 0, right - (int)strlen(label), COLS,
+                                      terminal_tone(terminal, severity_tone((Severity)severity)),
+                                      str_of(label));
     }
     const char *slash = strrchr(model->path, '/');
     Text name = {0};
-    text_add_fitted(&name, str_of(slash ? slash + 1 : model->path), (size_t)GREATER(COLS / 4, 8), CUT_MIDDLE);
-    int column = 1 + terminal_put(terminal, 0, 0, right, A_BOLD | terminal_colour(terminal, COLOR_GREEN), STR(" onnxtop"));
-    column += 2 + terminal_put(terminal, 0, column, right - column, A_BOLD, str_of(text_finish(&name, arena)));
+    text_add_fitted(&name, str_of(slash ? slash + 1 : model->path), (size_t)GREATER(COLS / 4, 8),
+                    CUT_MIDDLE);
+    int column = 1 + terminal_put(terminal, 0, 0, right,
+                                  A_BOLD | terminal_colour(terminal, COLOR_GREEN), STR(" onnxtop"));
+    column += 2 + terminal_put(terminal, 0, column, right - column, A_BOLD,
+                               str_of(text_finish(&name, arena)));
     double bytes;
-    const char *const parts[] = {arena_printf(arena, "%s nodes", human_count(model_graph(model, MAIN_GRAPH)->nodes.count).text),
-                                 arena_printf(arena, "%s params", human_amount(model_parameters(model, &bytes)).text), document_sizes_label(browser->document, arena),
-                                 arena_printf(arena, "opset %lld", (long long)opsets_version(model->opsets, STR("")))};
+    const char *const parts[] = {
+        arena_printf(arena, "%s nodes",
+                     human_count(model_graph(model, MAIN_GRAPH)->nodes.count).text),
+        arena_printf(arena, "%s params", human_amount(model_parameters(model, &bytes)).text),
+        document_sizes_label(browser->document, arena),
+        arena_printf(arena, "opset %lld", (long long)opsets_version(model->opsets, STR("")))};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (*parts[i] && (i == 2 || column + (int)strlen(parts[i]) <= right) && !str_ends(str_of(parts[i]), " -1"))
-            column += 2 + terminal_put(terminal, 0, column, right - column, i == 2 ? terminal_colour(terminal, COLOR_CYAN) : A_NORMAL, str_of(parts[i]));
+        if (*parts[i] && (i == 2 || column + (int)strlen(parts[i]) <= right) &&
+            !str_ends(str_of(parts[i]), " -1"))
+            column += 2 + terminal_put(terminal, 0, column, right - column,
+                                       i == 2 ? terminal_colour(terminal, COLOR_CYAN) : A_NORMAL,
+                                       str_of(parts[i]));
 }
 
 static void draw_tabs(Browser *browser, Arena *arena)
@@ -36,8 +48,12 @@ static void draw_tabs(Browser *browser, Arena *arena)
     int column = 0;
     for (ViewId view = 0; view < VIEW_COUNT; view++) {
         bool is_current = view == browser->view;
-        const char *label = arena_printf(arena, COLS >= 88 || is_current ? " %d %s " : " %d %s", view + 1, COLS >= 78 || is_current ? all_views[view]->title : "");
-        column += terminal_put(&browser->terminal, 1, column, COLS, is_current ? A_REVERSE | A_BOLD : A_NORMAL, str_slice(str_of(label), COLS < 88 && view == browser->view + 1, strlen(label)));
+        const char *label =
+            arena_printf(arena, COLS >= 88 || is_current ? " %d %s " : " %d %s", view + 1,
+                         COLS >= 78 || is_current ? all_views[view]->title : "");
+        column += terminal_put(
+            &browser->terminal, 1, column, COLS, is_current ? A_REVERSE | A_BOLD : A_NORMAL,
+            str_slice(str_of(label), COLS < 88 && view == browser->view + 1, strlen(label)));
         browser->tab_ends[view] = column;
     }
 }
@@ -54,14 +70,22 @@ static Box split_detail(Browser *browser, Box *body, const char *position)
         for (int row = body->top; row < body->top + body->height; row++)
             terminal_put(terminal, row, body->width, 1, A_DIM, str_of(glyph(terminal, "│", "|")));
     } else if (body->height >= LEAST_ROWS_FOR_DETAIL) {
-        int height = body->height * (browser->view == VIEW_FINDINGS || (browser->view == VIEW_MODULES && browser->shows_flame) ? 3 : 2) / 5 - 1;
+        int height = body->height *
+                         (browser->view == VIEW_FINDINGS ||
+                                  (browser->view == VIEW_MODULES && browser->shows_flame)
+                              ? 3
+                              : 2) /
+                         5 -
+                     1;
         body->height -= height + 1;
         detail = (Box){body->top + body->height + 1, 1, height, COLS - 1};
         for (int column = 0; column < COLS; column++)
-            terminal_put(terminal, detail.top - 1, column, 1, A_DIM, str_of(glyph(terminal, "─", "-")));
+            terminal_put(terminal, detail.top - 1, column, 1, A_DIM,
+                         str_of(glyph(terminal, "─", "-")));
     }
     if (detail.height)
-        terminal_put(terminal, detail.left > 1 ? 1 : detail.top - 1, COLS - 1 - (int)strlen(position), COLS, A_DIM, str_of(position));
+        terminal_put(terminal, detail.left > 1 ? 1 : detail.top - 1,
+                     COLS - 1 - (int)strlen(position), COLS, A_DIM, str_of(position));
     return detail;
 }
 
@@ -72,14 +96,22 @@ static void draw_list_view(Browser *browser, Box body, Arena *arena)
     if (list->view->banner)
         list->view->banner(browser, &lines);
     if (list->filter.length && !browser->prompt.kind)
-        lines_add(&lines, 0, NO_ID, "/%s  %s", arena_safe(arena, text_str(&list->filter)), filter_prompt.hint(browser, arena))->tone = TONE_NOTE;
-    Box banner = {body.top, 1, LESSER(lines_height(&lines, COLS - 1), list->rows.count ? body.height / 3 : body.height - 2), COLS - 1};
+        lines_add(&lines, 0, NO_ID, "/%s  %s", arena_safe(arena, text_str(&list->filter)),
+                  filter_prompt.hint(browser, arena))
+            ->tone = TONE_NOTE;
+    Box banner = {body.top, 1,
+                  LESSER(lines_height(&lines, COLS - 1),
+                         list->rows.count ? body.height / 3 : body.height - 2),
+                  COLS - 1};
     lines_draw(&browser->terminal, &lines, banner);
     lines_free(&lines);
     body.top += GREATER(banner.height, 0);
     body.height -= GREATER(banner.height, 0);
     if (list_row(list) != NO_ID) {
-        Box detail = split_detail(browser, &body, arena_printf(arena, " %s of %s ", human_count(list->cursor + 1).text, human_count(list->rows.count).text));
+        Box detail =
+            split_detail(browser, &body,
+                         arena_printf(arena, " %s of %s ", human_count(list->cursor + 1).text,
+                                      human_count(list->rows.count).text));
         if (browser->view == VIEW_MODULES && browser->shows_flame)
             draw_flame(browser, detail);
         else if (detail.height)
@@ -101,8 +133,11 @@ static void draw_hints(Browser *browser, int width)
         str_split(&rest, '\t');
     }
     for (int column = 1; rest.length;) {
-        column += 1 + terminal_put(&browser->terminal, LINES - 1, column, width - column, A_BOLD | terminal_colour(&browser->terminal, COLOR_CYAN), str_split(&rest, '\t'));
-        column += 1 + terminal_put(&browser->terminal, LINES - 1, column, width - column, A_NORMAL, str_split(&rest, '\t'));
+        column += 1 + terminal_put(&browser->terminal, LINES - 1, column, width - column,
+                                   A_BOLD | terminal_colour(&browser->terminal, COLOR_CYAN),
+                                   str_split(&rest, '\t'));
+        column += 1 + terminal_put(&browser->terminal, LINES - 1, column, width - column, A_NORMAL,
+                                   str_split(&rest, '\t'));
     }
     free(hints.data);
 }
@@ -113,11 +148,13 @@ static int draw_activity(Browser *browser, Arena *arena)
     const Progress *progress = work_in_progress(browser);
     const char *stage = progress ? progress->stage : NULL, *label;
     if (progress && progress->total)
-        label = arena_printf(arena, " %s %.0f%%, Esc stops ", stage ? stage : "working", fmin(99, 100.0 * (double)progress->done / (double)progress->total));
+        label = arena_printf(arena, " %s %.0f%%, Esc stops ", stage ? stage : "working",
+                             fmin(99, 100.0 * (double)progress->done / (double)progress->total));
     else if (progress)
         label = arena_printf(arena, " %s, Esc stops ", stage ? stage : "working");
     else if (browser->profiling)
-        label = arena_printf(arena, " %s ", browser->is_paused ? "paused" : profiling_stage(browser->profiling));
+        label = arena_printf(arena, " %s ",
+                             browser->is_paused ? "paused" : profiling_stage(browser->profiling));
     else
         return COLS;
     int left = GREATER(COLS - (int)strlen(label), 0);
@@ -130,11 +167,16 @@ static void draw_prompt(Browser *browser, Arena *arena)
     const Terminal *terminal = &browser->terminal;
     const Prompt *prompt = &browser->prompt;
     Text shown = {0};
-    int column = 1 + terminal_put(terminal, LINES - 1, 1, COLS, A_BOLD, str_of(prompt->kind->label));
-    text_add_fitted(&shown, text_str(&prompt->text), (size_t)GREATER(COLS - column - 2, 1), CUT_START);
-    column += terminal_put(terminal, LINES - 1, column, COLS, prompt->is_suggestion ? A_UNDERLINE : A_NORMAL, str_of(text_finish(&shown, arena)));
+    int column =
+        1 + terminal_put(terminal, LINES - 1, 1, COLS, A_BOLD, str_of(prompt->kind->label));
+    text_add_fitted(&shown, text_str(&prompt->text), (size_t)GREATER(COLS - column - 2, 1),
+                    CUT_START);
+    column += terminal_put(terminal, LINES - 1, column, COLS,
+                           prompt->is_suggestion ? A_UNDERLINE : A_NORMAL,
+                           str_of(text_finish(&shown, arena)));
     terminal_put(terminal, LINES - 1, column, 1, A_REVERSE, STR(" "));
-    terminal_put(terminal, LINES - 1, column + 3, COLS - column - 4, A_DIM, str_of(prompt->kind->hint(browser, arena)));
+    terminal_put(terminal, LINES - 1, column + 3, COLS - column - 4, A_DIM,
+                 str_of(prompt->kind->hint(browser, arena)));
 }
 
 static void draw_footer(Browser *browser, Arena *arena)
@@ -167,7 +209,10 @@ static void draw_body(Browser *browser, Arena *arena)
     } else if (browser->document->inference || browser->view == VIEW_GRAPH) {
         draw_list_view(browser, body, arena);
     } else {
-        terminal_put(&browser->terminal, 3, 1, COLS, A_DIM, str_of(browser->analysing.job.is_running ? "Working out the shapes. Graph (2) shows already." : "The analysis was stopped. `d` starts it again."));
+        terminal_put(&browser->terminal, 3, 1, COLS, A_DIM,
+                     str_of(browser->analysing.job.is_running
+                                ? "Working out the shapes. Graph (2) shows already."
+                                : "The analysis was stopped. `d` starts it again."));
     }
 }
 

@@ -60,10 +60,13 @@ static const char *capability(const char *name)
 
 static void guard(Terminal *terminal)
 {
-    snprintf(rescue.leave, sizeof rescue.leave, "%s%s%s%s%s", *capability("kmous") ? "\x1b[?1006;1000l" : "", capability("sgr0"), capability("cnorm"), capability("rmkx"), capability("rmcup"));
+    snprintf(rescue.leave, sizeof rescue.leave, "%s%s%s%s%s",
+             *capability("kmous") ? "\x1b[?1006;1000l" : "", capability("sgr0"),
+             capability("cnorm"), capability("rmkx"), capability("rmcup"));
     rescue.wake = terminal->wake[1];
     rescue.is_active = true;
-    const int quitting[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT}, fatal[] = {SIGSEGV, SIGABRT, SIGFPE, SIGILL};
+    const int quitting[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT},
+              fatal[] = {SIGSEGV, SIGABRT, SIGFPE, SIGILL};
     for (size_t i = 0; i < COUNT_OF(quitting); i++) {
         signal(quitting[i], quit_on_signal);
         signal(fatal[i], restore_and_die);
@@ -76,15 +79,19 @@ bool terminal_open(Terminal *terminal, Error *error)
     const char *no_colour = getenv("NO_COLOR"), *name = getenv("TERM");
     setlocale(LC_CTYPE, "");
     terminal->is_unicode = !strcmp(nl_langinfo(CODESET), "UTF-8");
-    terminal->keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re"); // The model may have come on stdin.
+    terminal->keyboard =
+        isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re"); // The model may have come on stdin.
     if (!terminal->keyboard || tcgetattr(STDOUT_FILENO, &rescue.modes))
         return error_set(error, "there is no terminal to read keys from; try `onnxtop info`");
     // Servers often lack the description of a new terminal, and those all follow xterm.
     bool is_dumb = !name || !*name || !strcmp(name, "dumb");
     terminal->screen = is_dumb ? NULL : newterm(name, stdout, terminal->keyboard);
-    terminal->screen = is_dumb || terminal->screen ? terminal->screen : newterm("xterm", stdout, terminal->keyboard);
+    terminal->screen = is_dumb || terminal->screen ? terminal->screen
+                                                   : newterm("xterm", stdout, terminal->keyboard);
     if (!terminal->screen)
-        return error_set(error, "the terminal '%s' cannot show the browser; set TERM, or try `onnxtop info`", name ? name : "");
+        return error_set(
+            error, "the terminal '%s' cannot show the browser; set TERM, or try `onnxtop info`",
+            name ? name : "");
     guard(terminal);
     cbreak();
     noecho();
@@ -96,7 +103,8 @@ bool terminal_open(Terminal *terminal, Error *error)
     mouseinterval(0);
     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     // Only the eight basic colours, on the terminal's own background, suit both light and dark.
-    terminal->has_colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK && use_default_colors() == OK;
+    terminal->has_colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
+                           use_default_colors() == OK;
     for (short colour = COLOR_RED; terminal->has_colour && colour <= COLOR_CYAN; colour++)
         init_pair(colour, colour, -1);
     return true;
@@ -121,7 +129,8 @@ bool terminal_is_told_to_quit(void)
 void terminal_copy(Str text)
 {
     char encoded[MOST_COPIED_BYTES / 3 * 4 + 8];
-    if (b64_ntop((const uint8_t *)text.data, LESSER(text.length, MOST_COPIED_BYTES), encoded, sizeof encoded) > 0)
+    if (b64_ntop((const uint8_t *)text.data, LESSER(text.length, MOST_COPIED_BYTES), encoded,
+                 sizeof encoded) > 0)
         printf("\x1b]52;c;%s\a", encoded);
     fflush(stdout);
 }
@@ -137,7 +146,8 @@ attr_t terminal_tone(const Terminal *terminal, Tone tone)
     case TONE_HEADING: return A_BOLD;
     case TONE_FAINT: return A_DIM;
     case TONE_ERROR: return A_BOLD | terminal_colour(terminal, COLOR_RED);
-    case TONE_WARNING: return terminal->has_colour ? terminal_colour(terminal, COLOR_MAGENTA) : A_BOLD;
+    case TONE_WARNING:
+        return terminal->has_colour ? terminal_colour(terminal, COLOR_MAGENTA) : A_BOLD;
     case TONE_NOTE: return terminal_colour(terminal, COLOR_CYAN);
     default: return A_NORMAL;
     }
@@ -151,7 +161,9 @@ static void to_ascii(Text *text)
         for (end = at + 1; end < text->length && (text->data[end] & 0xC0) == 0x80;)
             end++;
         Str character = {text->data + at, end - at};
-        char shown = character.length == 1 ? text->data[at] : str_is(character, "\xC2\xB5") ? 'u' : '?';
+        char shown = character.length == 1           ? text->data[at]
+                     : str_is(character, "\xC2\xB5") ? 'u'
+                                                     : '?';
         for (size_t columns = str_columns(character); columns; columns--)
             text->data[length++] = shown;
     }
@@ -180,10 +192,12 @@ void terminal_fill(int row, int column, int width, attr_t style)
     mvhline(row, column, ' ' | style, width);
 }
 
-void terminal_bar(const Terminal *terminal, int row, int column, int width, attr_t style, double share)
+void terminal_bar(const Terminal *terminal, int row, int column, int width, attr_t style,
+                  double share)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     int filled = share > 0 ? (int)ceil(fmin(share, 1) * width * 8) : 0;
     for (int at = 0; at * 8 < filled; at++)
-        terminal_put(terminal, row, column + at, 1, style, str_of(glyph(terminal, eighths[LESSER(filled - at * 8, 8)], "|")));
+        terminal_put(terminal, row, column + at, 1, style,
+                     str_of(glyph(terminal, eighths[LESSER(filled - at * 8, 8)], "|")));
 }

@@ -4,7 +4,9 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
-typedef struct { int top, left, height, width; } Box;
+typedef struct {
+    int top, left, height, width;
+} Box;
 
 typedef struct {
     SCREEN *screen;
@@ -20,8 +22,12 @@ void terminal_copy(Str text); // To the clipboard, through OSC 52.
 
 attr_t terminal_colour(const Terminal *terminal, short colour);
 attr_t terminal_tone(const Terminal *terminal, Tone tone);
-static inline const char *glyph(const Terminal *terminal, const char *unicode, const char *ascii) { return terminal->is_unicode ? unicode : ascii; }
+static inline const char *glyph(const Terminal *terminal, const char *unicode, const char *ascii)
+{
+    return terminal->is_unicode ? unicode : ascii;
+}
 // Draws safe text in at most `width` columns, and returns how many it took.
 int terminal_put(const Terminal *terminal, int row, int column, int width, attr_t style, Str safe);
 void terminal_fill(int row, int column, int width, attr_t style);
-void terminal_bar(const Terminal *terminal, int row, int column, int width, attr_t style, double share);
+void terminal_bar(const Terminal *terminal, int row, int column, int width, attr_t style,
+                  double share);

@@ -8,12 +8,48 @@
 typedef struct Browser Browser;
 typedef struct List List;
 
-typedef enum { VIEW_OVERVIEW, VIEW_GRAPH, VIEW_MODULES, VIEW_OPS, VIEW_SHAPES, VIEW_WEIGHTS, VIEW_FINDINGS, VIEW_PROFILE, VIEW_COUNT } ViewId;
+typedef enum {
+    VIEW_OVERVIEW,
+    VIEW_GRAPH,
+    VIEW_MODULES,
+    VIEW_OPS,
+    VIEW_SHAPES,
+    VIEW_WEIGHTS,
+    VIEW_FINDINGS,
+    VIEW_PROFILE,
+    VIEW_COUNT
+} ViewId;
 
 typedef enum {
-    ACTION_NONE, ACTION_UP, ACTION_DOWN, ACTION_PAGE_UP, ACTION_PAGE_DOWN, ACTION_FIRST, ACTION_LAST, ACTION_NEXT_VIEW, ACTION_PREVIOUS_VIEW,
-    ACTION_LEFT, ACTION_RIGHT, ACTION_OPEN, ACTION_BACK, ACTION_FILTER, ACTION_NEXT, ACTION_PREVIOUS, ACTION_SORT, ACTION_REVERSE, ACTION_FOLD,
-    ACTION_DIMS, ACTION_WHY, ACTION_DETAIL, ACTION_PROFILE, ACTION_FLAME, ACTION_EXPORT, ACTION_COPY, ACTION_HELP, ACTION_CANCEL, ACTION_QUIT,
+    ACTION_NONE,
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_FIRST,
+    ACTION_LAST,
+    ACTION_NEXT_VIEW,
+    ACTION_PREVIOUS_VIEW,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_OPEN,
+    ACTION_BACK,
+    ACTION_FILTER,
+    ACTION_NEXT,
+    ACTION_PREVIOUS,
+    ACTION_SORT,
+    ACTION_REVERSE,
+    ACTION_FOLD,
+    ACTION_DIMS,
+    ACTION_WHY,
+    ACTION_DETAIL,
+    ACTION_PROFILE,
+    ACTION_FLAME,
+    ACTION_EXPORT,
+    ACTION_COPY,
+    ACTION_HELP,
+    ACTION_CANCEL,
+    ACTION_QUIT,
 } Action;
 
 typedef struct {
@@ -30,14 +66,16 @@ typedef struct {
     const ViewAction *actions; // They come before the browser's own. Each needs a selected row.
     uint32_t action_count;
     // All that follow may be NULL.
-    IdVec (*rows)(Browser *browser, bool is_filtered);                       // In place of all rows.
-    int (*gutter)(Browser *browser, uint32_t at, Box box, attr_t style);     // Draws left of a row; gives its width.
+    IdVec (*rows)(Browser *browser, bool is_filtered); // In place of all rows.
+    int (*gutter)(Browser *browser, uint32_t at, Box box,
+                  attr_t style); // Draws left of a row; gives its width.
     void (*adjust)(Browser *browser, uint32_t row, uint32_t column, Field *field, attr_t *style);
-    void (*banner)(Browser *browser, Lines *lines);                          // Lines above the list.
+    void (*banner)(Browser *browser, Lines *lines); // Lines above the list.
     void (*enter)(Browser *browser);
 } View;
 
-extern const View overview_view, graph_view, modules_view, ops_view, shapes_view, weights_view, findings_view, profile_view;
+extern const View overview_view, graph_view, modules_view, ops_view, shapes_view, weights_view,
+    findings_view, profile_view;
 extern const View *const all_views[VIEW_COUNT];
 
 // ---- The list widget ----
@@ -53,7 +91,10 @@ typedef struct {
 } Arrangement;
 
 enum { MOST_SHOWN_COLUMNS = 16 };
-typedef struct { uint32_t column; int left, width; } ShownColumn;
+typedef struct {
+    uint32_t column;
+    int left, width;
+} ShownColumn;
 
 struct List {
     const View *view;
@@ -75,9 +116,9 @@ struct List {
 void list_init(List *list, const View *view);
 void list_refresh(Browser *browser, List *list); // Filters and sorts anew, in the background.
 void list_collect(List *list, int wait_ms);
-void list_invalidate(List *list); // Before the document changes.
+void list_invalidate(List *list);                   // Before the document changes.
 void list_revalidate(Browser *browser, List *list); // And after.
-uint32_t list_row(const List *list); // The selected one, or NO_ID.
+uint32_t list_row(const List *list);                // The selected one, or NO_ID.
 bool list_select(List *list, uint32_t row);
 void list_move(List *list, int64_t by);
 void list_free(List *list);
@@ -176,7 +217,10 @@ struct Browser {
     Error fatal;
 };
 
-static inline List *current_list(Browser *browser) { return &browser->lists[browser->view]; }
+static inline List *current_list(Browser *browser)
+{
+    return &browser->lists[browser->view];
+}
 void browser_say(Browser *browser, Tone tone, const char *format, ...) PRINTF_LIKE(3);
 bool browser_is_analysed(Browser *browser); // If it is not, says so.
 void browser_draw(Browser *browser);

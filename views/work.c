@@ -7,7 +7,8 @@ static void before_change(Browser *browser)
     for (ViewId view = 0; view < VIEW_COUNT; view++) {
         List *list = &browser->lists[view];
         // Nodes stay as they are, so a plain list of them need not be made again.
-        if (view != VIEW_GRAPH || list->job.is_running || list->filter.length || list->sort != NO_ID)
+        if (view != VIEW_GRAPH || list->job.is_running || list->filter.length ||
+            list->sort != NO_ID)
             list_invalidate(list);
     }
 }
@@ -23,7 +24,8 @@ static void analyse(void *context, Progress *progress)
 {
     Browser *browser = context;
     Analysing *analysing = &browser->analysing;
-    analysing->result = document_new(browser->model, &analysing->bindings, progress, &analysing->error);
+    analysing->result =
+        document_new(browser->model, &analysing->bindings, progress, &analysing->error);
     if (analysing->result)
         document_prepare(analysing->result, progress);
 }
@@ -105,9 +107,11 @@ static void stop_profiling(Browser *browser)
 void start_profiling(Browser *browser)
 {
     stop_profiling(browser);
-    const Bindings *bindings = browser->document->inference ? &browser->document->bindings : &browser->analysing.bindings;
+    const Bindings *bindings =
+        browser->document->inference ? &browser->document->bindings : &browser->analysing.bindings;
     browser->profile_refusal.message[0] = '\0';
-    browser->profiling = profiling_start(browser->model, bindings, &browser->profile_options, &browser->profile_refusal);
+    browser->profiling = profiling_start(browser->model, bindings, &browser->profile_options,
+                                         &browser->profile_refusal);
 }
 
 static void collect_profile(Browser *browser)
@@ -150,7 +154,8 @@ void collect_work(Browser *browser)
 
 const Progress *work_in_progress(Browser *browser)
 {
-    const Job *const jobs[] = {&browser->exporting.job, &browser->analysing.job, &current_list(browser)->job, &browser->weighing};
+    const Job *const jobs[] = {&browser->exporting.job, &browser->analysing.job,
+                               &current_list(browser)->job, &browser->weighing};
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         if (jobs[i]->is_running)
             return &jobs[i]->progress;

@@ -18,7 +18,10 @@ typedef enum {
 } Role;
 
 // Whether a node with these roles is there for sizes or constants alone, and does not fail.
-static inline bool is_plumbing(uint8_t roles) { return (roles & SHAPE_ONLY || !(roles & (FROM_DATA | FROM_SIZES))) && !(roles & IS_FAILED); }
+static inline bool is_plumbing(uint8_t roles)
+{
+    return (roles & SHAPE_ONLY || !(roles & (FROM_DATA | FROM_SIZES))) && !(roles & IS_FAILED);
+}
 
 typedef struct {
     uint8_t *values, *nodes; // Role bits.
@@ -43,15 +46,19 @@ typedef struct {
 
 IdList module_nodes(const Modules *modules, uint32_t module); // With those of modules inside it.
 
-typedef struct { Str file, function; int64_t line; } SourceLine;
+typedef struct {
+    Str file, function;
+    int64_t line;
+} SourceLine;
 // The user's Python frame for a node, else the innermost one. False if the exporter left none.
 bool node_source(const Model *model, NodeId node, SourceLine *source);
-const char *node_source_label(const Model *model, NodeId node, Arena *arena); // "model.py:88 in forward", or "".
+const char *node_source_label(const Model *model, NodeId node,
+                              Arena *arena); // "model.py:88 in forward", or "".
 
 // ---- A block of nodes that repeats over the same weights ----
 
 typedef struct {
-    IdList nodes;   // Every round, in order, without Constant nodes.
+    IdList nodes; // Every round, in order, without Constant nodes.
     uint32_t period, count;
     bool walks_a_tensor; // Each round reads another part of one tensor.
 } Repeat;
@@ -69,7 +76,7 @@ typedef struct {
 typedef struct {
     Dim *flops, *output_bytes; // By node.
     Totals *modules, *ops;
-    Dim peak_bytes; // Of activations alive at once, run in file order,
+    Dim peak_bytes;   // Of activations alive at once, run in file order,
     NodeId peak_node; // and where, at the example sizes.
 } Costs;
 
@@ -87,11 +94,13 @@ typedef struct {
 } WeightStats;
 
 // Fills `stats`, one for each weight, for those `chosen` (all if NULL), on several threads.
-void weights_measure(const Model *model, WeightStats *stats, const IdList *chosen, Progress *progress);
+void weights_measure(const Model *model, WeightStats *stats, const IdList *chosen,
+                     Progress *progress);
 // Each weight's first twin: the same type, shape and bytes. Its own id if it has none. For free().
 WeightId *weights_find_twins(const Model *model, const WeightStats *stats);
 // From about 130,000 elements at most, spread evenly. Returns how many it used.
-int64_t weight_histogram(const Model *model, WeightId weight, const WeightStats *stats, double *bins);
+int64_t weight_histogram(const Model *model, WeightId weight, const WeightStats *stats,
+                         double *bins);
 void weight_write_values(const Model *model, WeightId weight, uint32_t most, Text *text);
 double weight_bytes(const Weight *weight);
 
@@ -113,12 +122,13 @@ typedef struct {
     struct Computed *computed;
 } Document;
 
-Document *document_new(const Model *model, const Bindings *bindings, Progress *progress, Error *error);
+Document *document_new(const Model *model, const Bindings *bindings, Progress *progress,
+                       Error *error);
 Document *document_bare(const Model *model);
 bool document_prepare(Document *document, Progress *progress); // False if cancelled.
 void document_set_profile(Document *document, const Profile *profile);
 void document_set_stats(Document *document, WeightStats *stats); // Also after more are measured.
-void document_free(Document *document); // Accepts NULL.
+void document_free(Document *document);                          // Accepts NULL.
 
 const Roles *document_roles(Document *document);
 const Modules *document_modules(Document *document);
@@ -128,12 +138,13 @@ const Findings *document_findings(Document *document); // Worst first, and those
 const Finding *document_node_finding(Document *document, NodeId node); // Its worst, or NULL.
 const Groups *document_op_nodes(Document *document);
 const ShapeGroups *document_shapes(Document *document);
-const WeightId *document_twins(Document *document);    // NULL with no statistics.
+const WeightId *document_twins(Document *document);        // NULL with no statistics.
 const int64_t *document_example_sizes(Document *document); // As for dim_evaluate: sizes that work.
 double document_estimate(Document *document, Dim dim);     // At the example sizes; NaN if open.
 double document_module_time_us(Document *document, uint32_t module);
 double document_op_time_us(Document *document, uint32_t op);
-double value_fixed_bytes(const Document *document, ValueId value); // NaN unless its shape is constant.
+double value_fixed_bytes(const Document *document,
+                         ValueId value); // NaN unless its shape is constant.
 double model_parameters(const Model *model, double *bytes);
 const char *document_sizes_label(const Document *document, Arena *arena); // "batch=1 seq=?"
 
@@ -182,7 +193,7 @@ typedef struct {
     IdVec nodes;       // The likeliest first; more than one if the text does not tell them apart.
     const char *basis; // How they were found.
     bool is_named;     // The message names them, and not just their op.
- Lines cause;
+    Lines cause;
 } Explanation;
 
 void explain_error(Document *document, Str text, Explanation *explanation);
@@ -205,14 +216,24 @@ LaneRow *lanes_make(const Model *model, IdList nodes, const uint8_t *roles, Prog
 
 // ---- What kind of work an op does, for colours ----
 
-typedef enum { FAMILY_OTHER, FAMILY_LAYER, FAMILY_ACTIVATION, FAMILY_NORM, FAMILY_POOL, FAMILY_LAYOUT, FAMILY_CONTROL, FAMILY_CONSTANT, FAMILY_COUNT } Family;
+typedef enum {
+    FAMILY_OTHER,
+    FAMILY_LAYER,
+    FAMILY_ACTIVATION,
+    FAMILY_NORM,
+    FAMILY_POOL,
+    FAMILY_LAYOUT,
+    FAMILY_CONTROL,
+    FAMILY_CONSTANT,
+    FAMILY_COUNT
+} Family;
 Family op_family(const Op *op);
 
 // ---- A part of a model, to draw or to export ----
 
 typedef struct {
-    IdVec nodes;       // In the order of Model.order.
-    NodeId focus;      // May be NO_ID.
+    IdVec nodes;  // In the order of Model.order.
+    NodeId focus; // May be NO_ID.
     bool is_whole;
     const char *title; // In the document's arena.
 } Selection;
@@ -223,17 +244,20 @@ typedef struct {
     int64_t depth; // Negative for the default.
 } SelectionRequest;
 
-bool select_nodes(Document *document, const SelectionRequest *request, Selection *selection, Error *error);
+bool select_nodes(Document *document, const SelectionRequest *request, Selection *selection,
+                  Error *error);
 void select_around(Document *document, NodeId node, int64_t depth, Selection *selection);
 void select_listed(Document *document, IdList nodes, const char *title, Selection *selection);
 
 // ---- Plans for a model's copy. Those that take a `log` add what they did to it. ----
 
 void plan_cut(WritePlan *plan, Document *document, IdList nodes);
-void plan_fix_sizes(WritePlan *plan, const Inference *inference); // Its ports take the inferred shapes.
+void plan_fix_sizes(WritePlan *plan,
+                    const Inference *inference); // Its ports take the inferred shapes.
 void plan_simplify(WritePlan *plan, const Inference *inference, Lines *log);
 void plan_fix(WritePlan *plan, const Inference *inference, Lines *log);
-bool *find_withheld(Document *document); // By ValueId: the constants that decide no size. For free().
+bool *
+find_withheld(Document *document); // By ValueId: the constants that decide no size. For free().
 const DeclaredType *declared_from_fact(const Inference *inference, const Fact *fact, Arena *arena);
 
 // ---- Queries ----

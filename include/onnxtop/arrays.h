@@ -7,7 +7,7 @@ typedef struct {
     Elem elem;
     Ints dims;
     int64_t count;
-    Str bytes;       // Little-endian, in C order. Empty until array_load, and for strings.
+    Str bytes; // Little-endian, in C order. Empty until array_load, and for strings.
     StrList strings;
     bool is_mapped;
     void *owned;

@@ -36,54 +36,87 @@ void arena_free(Arena *arena); // Leaves it ready for reuse.
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_take(arena, count, sizeof(Type)))
 
 // A growing array. Zero-initialise it, and free() its items.
-#define VEC(Type) struct { Type *items; uint32_t count, capacity; }
+#define VEC(Type)                                                                                  \
+    struct {                                                                                       \
+        Type *items;                                                                               \
+        uint32_t count, capacity;                                                                  \
+    }
 void *vec_grow(void *items, uint32_t *capacity, size_t size);
-#define VEC_PUSH(vec, ...) \
-    do { \
-        if ((vec).count == (vec).capacity) \
-            (vec).items = vec_grow((vec).items, &(vec).capacity, sizeof(*(vec).items)); \
-        (vec).items[(vec).count] = (__VA_ARGS__); \
-        (vec).count++; \
+#define VEC_PUSH(vec, ...)                                                                         \
+    do {                                                                                           \
+        if ((vec).count == (vec).capacity)                                                         \
+            (vec).items = vec_grow((vec).items, &(vec).capacity, sizeof(*(vec).items));            \
+        (vec).items[(vec).count] = (__VA_ARGS__);                                                  \
+        (vec).count++;                                                                             \
     } while (0)
 
 typedef VEC(uint32_t) IdVec;
-typedef struct { const uint32_t *items; uint32_t count; } IdList; // Borrowed.
-typedef struct { uint32_t first, count; } Span;                   // Consecutive ids.
+typedef struct {
+    const uint32_t *items;
+    uint32_t count;
+} IdList; // Borrowed.
+typedef struct {
+    uint32_t first, count;
+} Span; // Consecutive ids.
 
-static inline IdList ids_of(IdVec vec) { return (IdList){vec.items, vec.count}; }
+static inline IdList ids_of(IdVec vec)
+{
+    return (IdList){vec.items, vec.count};
+}
 
 IdList keep_ids(IdVec ids, Arena *arena); // Moves them into the arena.
 
-#define FOR_SPAN(id, ...) for (uint32_t id = (__VA_ARGS__).first, id##_end = id + (__VA_ARGS__).count; id < id##_end; id++)
+#define FOR_SPAN(id, ...)                                                                          \
+    for (uint32_t id = (__VA_ARGS__).first, id##_end = id + (__VA_ARGS__).count; id < id##_end;    \
+         id++)
 // One loop over a list that is evaluated once, so `break` and `continue` work as usual.
-#define FOR_IDS(id, ...) \
-    for (IdList id##_rest = (__VA_ARGS__), *id##_once = &id##_rest; id##_once; id##_once = NULL) \
-        for (uint32_t id = 0; id##_rest.count && (id = *id##_rest.items, true); id##_rest.items++, id##_rest.count--)
+#define FOR_IDS(id, ...)                                                                           \
+    for (IdList id##_rest = (__VA_ARGS__), *id##_once = &id##_rest; id##_once; id##_once = NULL)   \
+        for (uint32_t id = 0; id##_rest.count && (id = *id##_rest.items, true);                    \
+             id##_rest.items++, id##_rest.count--)
 
 // For each of `group_count` keys, the items that have it, in their order.
-typedef struct { uint32_t *starts, *items; } Groups;
+typedef struct {
+    uint32_t *starts, *items;
+} Groups;
 Groups groups_make(const uint32_t *keys, uint32_t item_count, uint32_t group_count); // Skips NO_ID.
 void groups_free(Groups *groups);
 static inline IdList groups_at(const Groups *groups, uint32_t key)
 {
-    return (IdList){groups->items + groups->starts[key], groups->starts[key + 1] - groups->starts[key]};
+    return (IdList){groups->items + groups->starts[key],
+                    groups->starts[key + 1] - groups->starts[key]};
 }
 
 // ---- Strings. A Str is borrowed, may hold any bytes, and need not end in NUL. ----
 
-typedef struct { const char *data; size_t length; } Str;
+typedef struct {
+    const char *data;
+    size_t length;
+} Str;
 #define STR(literal) ((Str){literal, sizeof(literal) - 1})
 
-static inline Str str_of(const char *text) { return (Str){text, strlen(text)}; }
-static inline bool str_equal(Str a, Str b) { return a.length == b.length && (!a.length || !memcmp(a.data, b.data, a.length)); }
-static inline bool str_is(Str a, const char *text) { return str_equal(a, str_of(text)); }
-static inline Str str_slice(Str s, size_t from, size_t to) { return from < to ? (Str){s.data + from, to - from} : STR(""); }
+static inline Str str_of(const char *text)
+{
+    return (Str){text, strlen(text)};
+}
+static inline bool str_equal(Str a, Str b)
+{
+    return a.length == b.length && (!a.length || !memcmp(a.data, b.data, a.length));
+}
+static inline bool str_is(Str a, const char *text)
+{
+    return str_equal(a, str_of(text));
+}
+static inline Str str_slice(Str s, size_t from, size_t to)
+{
+    return from < to ? (Str){s.data + from, to - from} : STR("");
+}
 bool str_starts(Str s, const char *prefix);
 bool str_ends(Str s, const char *suffix);
 bool str_contains(Str s, const char *part);
 bool str_equal_folded(Str a, Str b);       // Ignores ASCII case,
 bool str_contains_folded(Str s, Str part); // as does this.
-bool word_in(Str word, const char *list); // Spaces separate the words of the list.
+bool word_in(Str word, const char *list);  // Spaces separate the words of the list.
 int str_compare(Str a, Str b);
 Str str_trim(Str s);
 // Returns what precedes the first `separator`, or all, and moves `rest` past it.
@@ -98,23 +131,34 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t more)
 
 char *arena_string(Arena *arena, Str s); // A copy that ends in NUL.
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
-char *arena_vprintf(Arena *arena, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
+char *arena_vprintf(Arena *arena, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 // `s` made safe for a terminal, and cut in the middle if long: the way to put a name in a message.
 const char *arena_safe(Arena *arena, Str s);
 
 // A string being built. Zero-initialise it, and free() its data.
-typedef struct { char *data; size_t length, capacity; } Text;
+typedef struct {
+    char *data;
+    size_t length, capacity;
+} Text;
 
 void text_add(Text *text, const char *more);
 void text_add_str(Text *text, Str more);
 void text_add_int(Text *text, int64_t number);
 void text_add_repeated(Text *text, char c, size_t count);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2);
-void text_vprintf(Text *text, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
+void text_vprintf(Text *text, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 void text_clear(Text *text);
 char *text_finish(Text *text, Arena *arena); // Moves the string into the arena.
-static inline Str text_str(const Text *text) { return (Str){text->data ? text->data : "", text->length}; }
-static inline const char *text_cstr(const Text *text) { return text->data ? text->data : ""; }
+static inline Str text_str(const Text *text)
+{
+    return (Str){text->data ? text->data : "", text->length};
+}
+static inline const char *text_cstr(const Text *text)
+{
+    return text->data ? text->data : "";
+}
 
 // Writes control characters, direction marks and stray bytes as escapes such as \x1b.
 void text_add_safe(Text *text, Str untrusted);
@@ -128,12 +172,17 @@ size_t str_columns(Str safe);
 Str str_wrap(Str *rest, size_t columns); // The next line of safe text, broken at a space.
 
 // Numbers as people read them, by value: printf("%s", human_bytes(n).text).
-typedef struct { char text[32]; } Human;
-Human human_count(int64_t count);   // 1,204
-Human human_amount(double amount);  // 22.6 M
-Human human_bytes(double bytes);    // 576 KB
-Human human_time(double time_us);   // 1.25 ms
-static inline const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
+typedef struct {
+    char text[32];
+} Human;
+Human human_count(int64_t count);  // 1,204
+Human human_amount(double amount); // 22.6 M
+Human human_bytes(double bytes);   // 576 KB
+Human human_time(double time_us);  // 1.25 ms
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
 
 // ---- Hash tables. Zero-initialise them. ----
 
@@ -153,7 +202,10 @@ void interner_free(Interner *interner);
 // Keeps the few candidates closest to a misspelt word.
 typedef struct {
     Str wanted;
-    struct { Str name; size_t distance; } best[3];
+    struct {
+        Str name;
+        size_t distance;
+    } best[3];
     size_t count;
 } Nearest;
 
@@ -162,7 +214,9 @@ const char *nearest_hint(const Nearest *nearest, Arena *arena); // " Did you mea
 
 // ---- Errors and progress ----
 
-typedef struct { char message[1024]; } Error; // One line, safe to print.
+typedef struct {
+    char message[1024];
+} Error;                                                              // One line, safe to print.
 bool error_set(Error *error, const char *format, ...) PRINTF_LIKE(2); // Returns false.
 
 // Shared between long work and the thread that watches it. NULL means that nobody watches.

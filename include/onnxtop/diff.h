@@ -17,5 +17,6 @@ typedef struct {
 } Changes;
 
 void diff_models(Document *before, Document *after, double tolerance, Changes *changes);
-bool diff_state_dict(Document *document, Arrays *arrays, double tolerance, Changes *changes, Error *error);
+bool diff_state_dict(Document *document, Arrays *arrays, double tolerance, Changes *changes,
+                     Error *error);
 void changes_free(Changes *changes);

@@ -7,7 +7,9 @@
 #include "onnxtop/base.h"
 
 typedef struct DimPool DimPool;
-typedef struct { uint32_t code; } Dim; // 0 is unknown; an odd code holds a small integer.
+typedef struct {
+    uint32_t code;
+} Dim; // 0 is unknown; an odd code holds a small integer.
 
 #define DIM_UNKNOWN ((Dim){0})
 #define DIM(small_integer) ((Dim){(uint32_t)(small_integer) << 1 | 1})
@@ -15,11 +17,11 @@ typedef struct { uint32_t code; } Dim; // 0 is unknown; an odd code holds a smal
 typedef enum { NO, YES, MAYBE } Answer;
 
 typedef struct {
-    const char *name; // An identifier, or "?1" for a size that depends on data.
-    Str declared;     // As the file spells it.
-    bool is_input;    // Formulas assume that it is at least 1; any other symbol, at least 0.
-    uint32_t value;   // The ValueId that it first appears in,
-    uint32_t axis;    // and where.
+    const char *name;  // An identifier, or "?1" for a size that depends on data.
+    Str declared;      // As the file spells it.
+    bool is_input;     // Formulas assume that it is at least 1; any other symbol, at least 0.
+    uint32_t value;    // The ValueId that it first appears in,
+    uint32_t axis;     // and where.
     bool may_be_empty; // Even if it is an input.
     Dim dim;
 } Symbol;
@@ -30,9 +32,18 @@ Dim dim_symbol(DimPool *pool, Symbol symbol); // Always a new one. Its name is b
 uint32_t dim_symbol_count(const DimPool *pool);
 const Symbol *dim_symbol_at(const DimPool *pool, uint32_t index);
 
-static inline bool dim_known(Dim dim) { return dim.code != 0; }
-static inline bool dim_same(Dim a, Dim b) { return a.code == b.code && a.code; }
-static inline bool dim_is(Dim dim, int small_integer) { return dim.code == DIM(small_integer).code; }
+static inline bool dim_known(Dim dim)
+{
+    return dim.code != 0;
+}
+static inline bool dim_same(Dim a, Dim b)
+{
+    return a.code == b.code && a.code;
+}
+static inline bool dim_is(Dim dim, int small_integer)
+{
+    return dim.code == DIM(small_integer).code;
+}
 
 Dim dim_of(DimPool *pool, int64_t number);
 bool dim_to_int(const DimPool *pool, Dim dim, int64_t *number); // False unless it is a constant.
@@ -48,13 +59,16 @@ Dim dim_div_toward_zero(DimPool *pool, Dim a, Dim b);
 Dim dim_mod(DimPool *pool, Dim a, Dim b); // Python's %.
 Dim dim_min(DimPool *pool, Dim a, Dim b);
 Dim dim_max(DimPool *pool, Dim a, Dim b);
-void dim_cancel(DimPool *pool, Dim *a, Dim *b); // Takes what they share off both, and leaves no minus.
-Dim dim_less(DimPool *pool, Dim a, Dim b);    // 1 or 0, as a formula.
+void dim_cancel(DimPool *pool, Dim *a,
+                Dim *b);                   // Takes what they share off both, and leaves no minus.
+Dim dim_less(DimPool *pool, Dim a, Dim b); // 1 or 0, as a formula.
 Dim dim_differs(DimPool *pool, Dim a, Dim b); // Likewise.
 Dim dim_select(DimPool *pool, Dim one_or_zero, Dim if_one, Dim if_zero);
 
 // A long sum, whose partial results are not stored. Zero-initialise it.
-typedef struct { struct Poly *total; } DimSum;
+typedef struct {
+    struct Poly *total;
+} DimSum;
 void dim_sum_add(const DimPool *pool, DimSum *sum, Dim more);
 Dim dim_sum_finish(DimPool *pool, DimSum *sum); // Frees it.
 
@@ -69,7 +83,7 @@ bool dim_evaluate(const DimPool *pool, Dim dim, const int64_t *sizes, int64_t *r
 void dim_list_symbols(const DimPool *pool, Dim dim, IdVec *symbols); // Adds those not yet listed.
 // A bit for each of the first 31 symbols that it has, and the top bit for any later one.
 uint32_t dim_symbol_mask(const DimPool *pool, Dim dim);
-void dim_write(const DimPool *pool, Dim dim, Text *text);            // Python syntax; "?" if unknown.
+void dim_write(const DimPool *pool, Dim dim, Text *text); // Python syntax; "?" if unknown.
 const char *dim_text(const DimPool *pool, Dim dim, Arena *arena);
 
 // Reads a formula; unknown if it is not one, or if `resolve` gives unknown for a name in it.

@@ -6,8 +6,14 @@
 
 // ---- Sizes that the user gave. Zero-initialise it. ----
 
-typedef struct { Str name; int64_t size; } DimBinding;
-typedef struct { Str input; Ints shape; } ShapeBinding; // `input` is empty for "the only one".
+typedef struct {
+    Str name;
+    int64_t size;
+} DimBinding;
+typedef struct {
+    Str input;
+    Ints shape;
+} ShapeBinding; // `input` is empty for "the only one".
 typedef struct {
     VEC(DimBinding) dims; // A later entry overrides an earlier one.
     VEC(ShapeBinding) shapes;
@@ -49,30 +55,44 @@ typedef struct Fact {
         const struct Fact *items; // [0] is what any item has in common; listed items follow.
     };
     union {
-        struct { Dim least, greatest; }; // The extremes among a tensor's integers, if known.
-        Dim length;                      // Of a sequence; 1 or 0 for an optional.
+        struct {
+            Dim least, greatest;
+        };          // The extremes among a tensor's integers, if known.
+        Dim length; // Of a sequence; 1 or 0 for an optional.
     };
 } Fact;
 
-static inline const Cell *fact_cells(const Fact *fact) { return fact->kind == TYPE_TENSOR ? fact->cells : NULL; }
-static inline bool cell_is_real(Cell cell) { return dim_is(cell.divisor, 0); }
-static inline bool cell_known(Cell cell) { return dim_known(cell.divisor); }
-bool fact_is_static(const DimPool *pool, const Fact *fact);          // A tensor of constant shape.
-bool fact_has_fixed_contents(const DimPool *pool, const Fact *fact); // Every element is a known constant.
+static inline const Cell *fact_cells(const Fact *fact)
+{
+    return fact->kind == TYPE_TENSOR ? fact->cells : NULL;
+}
+static inline bool cell_is_real(Cell cell)
+{
+    return dim_is(cell.divisor, 0);
+}
+static inline bool cell_known(Cell cell)
+{
+    return dim_known(cell.divisor);
+}
+bool fact_is_static(const DimPool *pool, const Fact *fact); // A tensor of constant shape.
+bool fact_has_fixed_contents(const DimPool *pool,
+                             const Fact *fact); // Every element is a known constant.
 bool fact_has_sized_contents(const DimPool *pool, const Fact *fact); // Or a formula of input sizes.
 Dim fact_element_count(DimPool *pool, const Fact *fact);
-void fact_write_type(const Fact *fact, Text *text);                       // "float32", "sequence(int64)"
-void fact_write_shape(const DimPool *pool, const Fact *fact, Text *text); // "[batch,8]"; "" if no rank.
-void fact_write(const DimPool *pool, const Fact *fact, Text *text);       // "f32[batch,8]"
-void fact_write_contents(const DimPool *pool, const Fact *fact, Text *text); // "[seq,-1]"; "" if unknown.
-const char *fact_text(const DimPool *pool, const Fact *fact, Arena *arena);  // With short contents.
+void fact_write_type(const Fact *fact, Text *text); // "float32", "sequence(int64)"
+void fact_write_shape(const DimPool *pool, const Fact *fact,
+                      Text *text);                                  // "[batch,8]"; "" if no rank.
+void fact_write(const DimPool *pool, const Fact *fact, Text *text); // "f32[batch,8]"
+void fact_write_contents(const DimPool *pool, const Fact *fact,
+                         Text *text); // "[seq,-1]"; "" if unknown.
+const char *fact_text(const DimPool *pool, const Fact *fact, Arena *arena); // With short contents.
 
 // ---- What must hold of the sizes, where it could be neither proved nor refuted ----
 
 typedef enum {
     MUST_EQUAL,
-    MUST_BROADCAST,     // a == b, a == 1 or b == 1.
-    MUST_STRETCH_TO,    // a == b or a == 1.
+    MUST_BROADCAST,  // a == b, a == 1 or b == 1.
+    MUST_STRETCH_TO, // a == b or a == 1.
     MUST_NOT_EXCEED,
 } ConstraintKind;
 
@@ -110,11 +130,13 @@ typedef struct {
 } Inference;
 
 // NULL, with `error`, if a binding names nothing in the model or `progress` is cancelled.
-Inference *infer_model(const Model *model, const Bindings *bindings, Progress *progress, Error *error);
+Inference *infer_model(const Model *model, const Bindings *bindings, Progress *progress,
+                       Error *error);
 void inference_free(Inference *inference); // Accepts NULL.
 // A fact that says nothing if `inference` is NULL or `value` is NO_ID.
 const Fact *inference_fact(const Inference *inference, ValueId value);
-const char *inference_describe(const Inference *inference, ValueId value, Arena *arena); // "x f32[2,8]"
+const char *inference_describe(const Inference *inference, ValueId value,
+                               Arena *arena); // "x f32[2,8]"
 
 // The name that the op's schema gives an input, such as "pads"; NULL if there is none.
 const char *infer_input_name(const Model *model, NodeId node, uint32_t index);

@@ -13,11 +13,36 @@ enum { MAIN_GRAPH = 0, MOST_NESTING = 100, MOST_NODES = 20000000, MOST_RANK = 64
 // ---- Element types, numbered as in TensorProto ----
 
 typedef enum {
-    ELEM_UNKNOWN, ELEM_FLOAT32, ELEM_UINT8, ELEM_INT8, ELEM_UINT16, ELEM_INT16, ELEM_INT32, ELEM_INT64,
-    ELEM_STRING, ELEM_BOOL, ELEM_FLOAT16, ELEM_FLOAT64, ELEM_UINT32, ELEM_UINT64, ELEM_COMPLEX64,
-    ELEM_COMPLEX128, ELEM_BFLOAT16, ELEM_FLOAT8_E4M3FN, ELEM_FLOAT8_E4M3FNUZ, ELEM_FLOAT8_E5M2,
-    ELEM_FLOAT8_E5M2FNUZ, ELEM_UINT4, ELEM_INT4, ELEM_FLOAT4_E2M1, ELEM_FLOAT8_E8M0, ELEM_UINT2, ELEM_INT2,
-    ELEM_FLOAT6_E2M3, ELEM_FLOAT6_E3M2, ELEM_COUNT,
+    ELEM_UNKNOWN,
+    ELEM_FLOAT32,
+    ELEM_UINT8,
+    ELEM_INT8,
+    ELEM_UINT16,
+    ELEM_INT16,
+    ELEM_INT32,
+    ELEM_INT64,
+    ELEM_STRING,
+    ELEM_BOOL,
+    ELEM_FLOAT16,
+    ELEM_FLOAT64,
+    ELEM_UINT32,
+    ELEM_UINT64,
+    ELEM_COMPLEX64,
+    ELEM_COMPLEX128,
+    ELEM_BFLOAT16,
+    ELEM_FLOAT8_E4M3FN,
+    ELEM_FLOAT8_E4M3FNUZ,
+    ELEM_FLOAT8_E5M2,
+    ELEM_FLOAT8_E5M2FNUZ,
+    ELEM_UINT4,
+    ELEM_INT4,
+    ELEM_FLOAT4_E2M1,
+    ELEM_FLOAT8_E8M0,
+    ELEM_UINT2,
+    ELEM_INT2,
+    ELEM_FLOAT6_E2M3,
+    ELEM_FLOAT6_E3M2,
+    ELEM_COUNT,
 } Elem;
 
 typedef enum { CLASS_OTHER, CLASS_FLOAT, CLASS_SIGNED, CLASS_UNSIGNED, CLASS_COMPLEX } ElemClass;
@@ -30,7 +55,7 @@ typedef struct {
 
 const ElemInfo *elem_info(Elem elem);
 Elem elem_from_number(int64_t number); // ELEM_UNKNOWN for a number that names no type.
-Elem elem_from_name(Str name);         // Either name, or ONNX's own ("float", "double"), in any case.
+Elem elem_from_name(Str name); // Either name, or ONNX's own ("float", "double"), in any case.
 bool elem_is_integer(Elem elem);
 int64_t elem_bytes(Elem elem, int64_t count); // Packed size; -1 on overflow.
 // Elements of little-endian packed data. A complex number counts as two.
@@ -48,7 +73,7 @@ typedef struct {
     Str location; // STORED_EXTERNAL, with offset and length; length is -1 if not given.
     int64_t offset, length;
     const int64_t *dims;
-    int64_t count; // Elements; -1 if a size is negative or their product overflows.
+    int64_t count;       // Elements; -1 if a size is negative or their product overflows.
     int64_t elem_number; // As written, which may be a type newer than this program.
     uint32_t rank;
     Elem elem;
@@ -58,7 +83,14 @@ typedef struct {
 
 // ---- Types as the file declares them ----
 
-typedef enum { TYPE_UNKNOWN, TYPE_TENSOR, TYPE_SEQUENCE, TYPE_OPTIONAL, TYPE_MAP, TYPE_OPAQUE } TypeKind;
+typedef enum {
+    TYPE_UNKNOWN,
+    TYPE_TENSOR,
+    TYPE_SEQUENCE,
+    TYPE_OPTIONAL,
+    TYPE_MAP,
+    TYPE_OPAQUE
+} TypeKind;
 
 typedef struct {
     Str name;     // Empty unless symbolic.
@@ -78,15 +110,32 @@ typedef struct DeclaredType {
 // ---- The graph ----
 
 typedef enum {
-    ATTR_UNDEFINED, ATTR_FLOAT, ATTR_INT, ATTR_STRING, ATTR_TENSOR, ATTR_GRAPH, ATTR_FLOATS, ATTR_INTS,
-    ATTR_STRINGS, ATTR_TENSORS, ATTR_GRAPHS, ATTR_SPARSE_TENSOR, ATTR_SPARSE_TENSORS, ATTR_TYPE, ATTR_TYPES,
+    ATTR_UNDEFINED,
+    ATTR_FLOAT,
+    ATTR_INT,
+    ATTR_STRING,
+    ATTR_TENSOR,
+    ATTR_GRAPH,
+    ATTR_FLOATS,
+    ATTR_INTS,
+    ATTR_STRINGS,
+    ATTR_TENSORS,
+    ATTR_GRAPHS,
+    ATTR_SPARSE_TENSOR,
+    ATTR_SPARSE_TENSORS,
+    ATTR_TYPE,
+    ATTR_TYPES,
     ATTR_KIND_COUNT,
 } AttrKind;
 
 // A reference to a function's attribute is already replaced by what the caller gave.
 typedef struct {
     Str message; // The AttributeProto that holds the value, perhaps under another name.
-    union { int64_t integer; float real; GraphId graph; };
+    union {
+        int64_t integer;
+        float real;
+        GraphId graph;
+    };
     uint32_t name; // In Model.words.
     AttrKind kind;
 } Attr;
@@ -96,8 +145,14 @@ typedef struct {
     uint32_t function;          // In Model.functions, or NO_ID.
 } Op;
 
-typedef struct { Str domain; int64_t version; } Opset;
-typedef struct { const Opset *items; uint32_t count; } Opsets;
+typedef struct {
+    Str domain;
+    int64_t version;
+} Opset;
+typedef struct {
+    const Opset *items;
+    uint32_t count;
+} Opsets;
 
 typedef struct {
     Str message, name, domain, overload;
@@ -129,13 +184,13 @@ typedef struct {
 
 typedef struct {
     Str name;
-    NodeId owner;       // The node that holds or calls it.
-    GraphId outer;      // Where names that it does not define are sought; none for a function.
-    uint32_t attr;      // The attribute that holds it, in Model.attrs; none for a function.
-    uint32_t function;  // The function that it is, or lies in.
+    NodeId owner;      // The node that holds or calls it.
+    GraphId outer;     // Where names that it does not define are sought; none for a function.
+    uint32_t attr;     // The attribute that holds it, in Model.attrs; none for a function.
+    uint32_t function; // The function that it is, or lies in.
     uint32_t depth;
     Span nodes, values;
-    Span inputs, outputs; // Use graph_inputs and graph_outputs.
+    Span inputs, outputs;  // Use graph_inputs and graph_outputs.
     NodeId first_unsorted; // The first node that the file lists before one of its producers.
 } Graph;
 
@@ -144,8 +199,12 @@ typedef struct {
     ValueId value;
 } Weight;
 
-typedef struct { ValueId first, again; } Redefinition;
-typedef struct { Str key, value; } Property;
+typedef struct {
+    ValueId first, again;
+} Redefinition;
+typedef struct {
+    Str key, value;
+} Property;
 
 typedef struct {
     MappedFile file;
@@ -177,17 +236,30 @@ Model *model_open(const char *path, Error *error);
 Model *model_open_mapped(MappedFile file, const char *path, Error *error);
 void model_close(Model *model); // Accepts NULL. Ends the life of all that was borrowed from it.
 
-static inline const Node *model_node(const Model *model, NodeId node) { return &model->nodes.items[node]; }
-static inline const Value *model_value(const Model *model, ValueId value) { return &model->values.items[value]; }
-static inline const Graph *model_graph(const Model *model, GraphId graph) { return &model->graphs.items[graph]; }
-static inline const Op *node_op(const Model *model, NodeId node) { return &model->ops.items[model_node(model, node)->op]; }
+static inline const Node *model_node(const Model *model, NodeId node)
+{
+    return &model->nodes.items[node];
+}
+static inline const Value *model_value(const Model *model, ValueId value)
+{
+    return &model->values.items[value];
+}
+static inline const Graph *model_graph(const Model *model, GraphId graph)
+{
+    return &model->graphs.items[graph];
+}
+static inline const Op *node_op(const Model *model, NodeId node)
+{
+    return &model->ops.items[model_node(model, node)->op];
+}
 static inline IdList model_operands(const Model *model, uint32_t first, uint32_t count)
 {
     return (IdList){count ? model->operands.items + first : NULL, count};
 }
 static inline IdList node_outputs(const Model *model, NodeId id)
 {
-    return model_operands(model, model_node(model, id)->first_operand, model_node(model, id)->output_count);
+    return model_operands(model, model_node(model, id)->first_operand,
+                          model_node(model, id)->output_count);
 }
 static inline IdList node_inputs(const Model *model, NodeId id)
 {
@@ -198,36 +270,49 @@ static inline IdList node_inputs(const Model *model, NodeId id)
 static inline IdList node_reads(const Model *model, NodeId id)
 {
     const Node *node = model_node(model, id);
-    return model_operands(model, node->first_operand + node->output_count, node->input_count + node->capture_count);
+    return model_operands(model, node->first_operand + node->output_count,
+                          node->input_count + node->capture_count);
 }
 static inline ValueId node_input(const Model *model, NodeId node, uint32_t index)
 {
-    return index < model_node(model, node)->input_count ? node_inputs(model, node).items[index] : NO_ID;
+    return index < model_node(model, node)->input_count ? node_inputs(model, node).items[index]
+                                                        : NO_ID;
 }
 static inline ValueId node_output(const Model *model, NodeId node, uint32_t index)
 {
-    return index < model_node(model, node)->output_count ? node_outputs(model, node).items[index] : NO_ID;
+    return index < model_node(model, node)->output_count ? node_outputs(model, node).items[index]
+                                                         : NO_ID;
 }
 static inline NodeId value_producer(const Model *model, ValueId value) // Accepts NO_ID.
 {
     return value == NO_ID ? NO_ID : model_value(model, value)->producer;
 }
 // The nodes that read it, by id, each once. A node that captures it for a subgraph is one of them.
-static inline IdList value_consumers(const Model *model, ValueId value) { return groups_at(&model->consumers, value); }
+static inline IdList value_consumers(const Model *model, ValueId value)
+{
+    return groups_at(&model->consumers, value);
+}
 static inline IdList graph_inputs(const Model *model, GraphId id) // With those that have defaults.
 {
-    return model_operands(model, model_graph(model, id)->inputs.first, model_graph(model, id)->inputs.count);
+    return model_operands(model, model_graph(model, id)->inputs.first,
+                          model_graph(model, id)->inputs.count);
 }
 static inline IdList graph_outputs(const Model *model, GraphId id)
 {
-    return model_operands(model, model_graph(model, id)->outputs.first, model_graph(model, id)->outputs.count);
+    return model_operands(model, model_graph(model, id)->outputs.first,
+                          model_graph(model, id)->outputs.count);
 }
 static inline IdList graph_order(const Model *model, GraphId id)
 {
-    return (IdList){model->order + model_graph(model, id)->nodes.first, model_graph(model, id)->nodes.count};
+    return (IdList){model->order + model_graph(model, id)->nodes.first,
+                    model_graph(model, id)->nodes.count};
 }
-static inline bool graph_is_call(const Model *model, GraphId id) { return id != MAIN_GRAPH && model_graph(model, id)->attr == NO_ID; }
-static inline bool node_is(const Model *model, NodeId node, const char *type) // In the default domain.
+static inline bool graph_is_call(const Model *model, GraphId id)
+{
+    return id != MAIN_GRAPH && model_graph(model, id)->attr == NO_ID;
+}
+static inline bool node_is(const Model *model, NodeId node,
+                           const char *type) // In the default domain.
 {
     return str_is(node_op(model, node)->type, type) && !node_op(model, node)->domain.length;
 }
@@ -238,7 +323,7 @@ ValueId value_argument(const Model *model, ValueId value);
 // What `value` is once function calls are seen through, inwards and outwards.
 ValueId value_source(const Model *model, ValueId value);
 Opsets graph_opsets(const Model *model, GraphId graph);
-int64_t opsets_version(Opsets opsets, Str domain); // -1 if it is not imported.
+int64_t opsets_version(Opsets opsets, Str domain);                     // -1 if it is not imported.
 ValueId graph_find_value(const Model *model, GraphId graph, Str name); // Looks outwards too.
 Str node_doc(const Model *model, NodeId node);
 Str node_property(const Model *model, NodeId node, const char *key); // From metadata_props.
@@ -248,20 +333,35 @@ const char *node_label(const Model *model, NodeId node, Arena *arena);
 const char *node_title(const Model *model, NodeId node, Arena *arena); // With its op first.
 const char *value_label(const Model *model, ValueId value, Arena *arena);
 // The calling nodes and subgraph attributes that lead to a graph, outermost first, unescaped.
-typedef struct { const Str *items; uint32_t count; } StrList;
+typedef struct {
+    const Str *items;
+    uint32_t count;
+} StrList;
 StrList graph_path(const Model *model, GraphId graph, Arena *arena);
 const char *graph_path_label(const Model *model, GraphId graph, Arena *arena); // "a > b", safe.
 
 // What a user means by a name: "#12", a node's name or a value's. Either id may be NO_ID.
-typedef struct { NodeId node; ValueId value; } Named;
+typedef struct {
+    NodeId node;
+    ValueId value;
+} Named;
 bool model_find(const Model *model, Str name, Named *found, Error *error);
 
 // ---- Attributes ----
 
-typedef struct { const int64_t *items; uint32_t count; } Ints;
-typedef struct { const float *items; uint32_t count; } Floats;
+typedef struct {
+    const int64_t *items;
+    uint32_t count;
+} Ints;
+typedef struct {
+    const float *items;
+    uint32_t count;
+} Floats;
 
-static inline Str attr_name(const Model *model, const Attr *attr) { return model->words.keys.items[attr->name]; }
+static inline Str attr_name(const Model *model, const Attr *attr)
+{
+    return model->words.keys.items[attr->name];
+}
 const Attr *node_attr(const Model *model, NodeId node, const char *name); // NULL if absent.
 const char *attr_kind_name(AttrKind kind);
 // Each of these accepts NULL, and gives nothing for an attribute of another kind.
@@ -284,8 +384,8 @@ DataStatus tensor_check(const Model *model, const Tensor *tensor, Error *error);
 const char *tensor_data_path(const Model *model, const Tensor *tensor, Arena *arena);
 
 typedef struct {
-    Str bytes;     // Little-endian and packed; empty for strings.
-    int64_t count; // The elements in `bytes`: of a sparse tensor, only the stored ones.
+    Str bytes;      // Little-endian and packed; empty for strings.
+    int64_t count;  // The elements in `bytes`: of a sparse tensor, only the stored ones.
     bool is_mapped; // So file_release applies.
     MappedFile file;
     void *owned;

@@ -23,11 +23,11 @@ typedef struct {
     IdList sources; // The nodes of the file that it stands for.
     double time_us; // On the device if that was measured, else on the host.
     double host_us, calls, copied_bytes;
-    double flops, moved_bytes; // At the sizes that ran; 0 if not known.
-    const char *output;        // The type and shape that it was seen to give, or "".
-    NodeId output_node;        // The node whose result that is, or NO_ID.
- const char *module, *source_op; // Of the first source, to compare with another model.
- const Launch *launches;
+    double flops, moved_bytes;      // At the sizes that ran; 0 if not known.
+    const char *output;             // The type and shape that it was seen to give, or "".
+    NodeId output_node;             // The node whose result that is, or NO_ID.
+    const char *module, *source_op; // Of the first source, to compare with another model.
+    const Launch *launches;
     uint32_t launch_count;
 } Kernel;
 

@@ -7,7 +7,8 @@ typedef VEC(const char *) Words;
 typedef struct {
     const char *device, *runtime, *level; // Each may be NULL.
     Words inputs, custom_ops;
-    int64_t runs, warmup, threads; // 0 runs: as many as the duration allows. 0 threads: the default.
+    int64_t runs, warmup,
+        threads; // 0 runs: as many as the duration allows. 0 threads: the default.
     double duration_s, timeout_s;
     bool finds_nan;
     bool is_live; // Go on measuring until stopped.
@@ -25,7 +26,8 @@ typedef enum {
     PROFILING_REFUSED, // There is no runtime or device to try it on.
 } ProfilingState;
 
-Profiling *profiling_start(const Model *model, const Bindings *bindings, const ProfileOptions *options, Error *error);
+Profiling *profiling_start(const Model *model, const Bindings *bindings,
+                           const ProfileOptions *options, Error *error);
 int profiling_descriptor(const Profiling *profiling); // Readable when there is news.
 // Never waits. Sets `*latest` to a newer profile, which the caller then owns, or to NULL.
 ProfilingState profiling_poll(Profiling *profiling, Profile **latest, Error *error);

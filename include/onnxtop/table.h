@@ -66,16 +66,23 @@ typedef struct {
     void (*describe)(Document *document, uint32_t row, Lines *lines);
 } Table;
 
-extern const Table nodes_table, values_table, weights_table, modules_table, ops_table, shapes_table, findings_table, kernels_table;
+extern const Table nodes_table, values_table, weights_table, modules_table, ops_table, shapes_table,
+    findings_table, kernels_table;
 
-static inline bool show_is_number(Show show) { return show >= SHOW_ID && show <= SHOW_DIM_BYTES; }
+static inline bool show_is_number(Show show)
+{
+    return show >= SHOW_ID && show <= SHOW_DIM_BYTES;
+}
 bool column_is_present(const Document *document, const Column *column, Presence where);
 uint32_t table_find_column(const Table *table, const char *key); // NO_ID if there is none.
-Field table_field(const Table *table, Document *document, uint32_t row, uint32_t column, Arena *arena);
+Field table_field(const Table *table, Document *document, uint32_t row, uint32_t column,
+                  Arena *arena);
 void field_write(const Document *document, Show show, const Field *field, Text *text); // Safe text.
 
 // These three work on a list of rows, which is for free(). The last two give up when cancelled.
 IdVec table_all_rows(const Table *table, Document *document);
-void table_filter(const Table *table, Document *document, const Query *query, IdVec *rows, Progress *progress);
+void table_filter(const Table *table, Document *document, const Query *query, IdVec *rows,
+                  Progress *progress);
 // Numbers sort largest first and text from A, unless `is_reversed`. Ties keep their order.
-void table_sort(const Table *table, Document *document, uint32_t column, bool is_reversed, IdVec *rows, Progress *progress);
+void table_sort(const Table *table, Document *document, uint32_t column, bool is_reversed,
+                IdVec *rows, Progress *progress);

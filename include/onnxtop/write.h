@@ -50,7 +50,8 @@ typedef struct {
     bool *is_inlined;       // By GraphId: the body stands in for its call or its If.
     const Literal **stored; // By ValueId: it becomes an initializer with these contents.
     bool *is_undeclared;    // By ValueId: its value_info is left out.
-    bool *is_withheld;      // By ValueId: a constant that gets made-up contents. It also leaves out all metadata.
+    bool *is_withheld; // By ValueId: a constant that gets made-up contents. It also leaves out all
+                       // metadata.
     VEC(Port) inputs, outputs;
     VEC(MovedAttr) moved_attrs;
     VEC(ExtraNode) extra_nodes;

@@ -10,7 +10,8 @@ void find_costs(Document *document, Costs *costs);
 void find_shape_groups(Document *document, ShapeGroups *shapes);
 void count_flops(const Inference *inference, uint32_t op, IdList nodes, Dim *flops); // By NodeId.
 
-const Literal *literal_from_fact(const Inference *inference, const Fact *fact, Arena *arena); // Or NULL.
+const Literal *literal_from_fact(const Inference *inference, const Fact *fact,
+                                 Arena *arena); // Or NULL.
 
 // Each adds the findings of one kind.
 void check_sizes(Document *document, Findings *findings);

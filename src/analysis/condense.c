@@ -14,7 +14,8 @@ void add_origins(Document *document, Findings *findings)
         if (!strcmp(finding->code, "type-mismatch") && finding->value != NO_ID)
             finding->origin = why_type_origin(document->inference, finding->value);
         if (!strcmp(finding->code, "shape-mismatch"))
-            finding->origin = value_producer(document->model, constant_operand(document, finding->node));
+            finding->origin =
+                value_producer(document->model, constant_operand(document, finding->node));
     }
 }
 
@@ -38,7 +39,9 @@ void condense_findings(const Model *model, Findings *findings)
     Interner kinds = {0};
     for (uint32_t i = 0; i < count; i++) {
         const Finding *finding = &findings->list.items[i];
-        const uint64_t key[] = {finding->severity, str_hash(str_of(finding->code)), finding->node == NO_ID ? NO_ID : model_node(model, finding->node)->op};
+        const uint64_t key[] = {finding->severity, str_hash(str_of(finding->code)),
+                                finding->node == NO_ID ? NO_ID
+                                                       : model_node(model, finding->node)->op};
         // Computed operands are grouped as they are found, by what can be done about them.
         if (finding->count == 1 && strcmp(finding->code, "computed-operand") != 0)
             keys[i] = intern_copy(&kinds, BYTES_OF(key), &findings->arena);

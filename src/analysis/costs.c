@@ -7,7 +7,8 @@ double weight_bytes(const Weight *weight)
 {
     const Tensor *tensor = &weight->tensor;
     bool is_dense = tensor->elem != ELEM_STRING && tensor->storage != STORED_SPARSE;
-    return is_dense ? (double)GREATER(elem_bytes(tensor->elem, tensor->count), 0) : (double)tensor->message.length;
+    return is_dense ? (double)GREATER(elem_bytes(tensor->elem, tensor->count), 0)
+                    : (double)tensor->message.length;
 }
 
 double model_parameters(const Model *model, double *bytes)
@@ -27,7 +28,9 @@ static Dim value_bytes(const Inference *inference, ValueId value)
     if (value == NO_ID || !bits)
         return value == NO_ID ? DIM(0) : DIM_UNKNOWN;
     Dim count = fact_element_count(inference->pool, fact);
-    return bits % 8 ? dim_div_up(inference->pool, dim_mul(inference->pool, count, DIM(bits)), DIM(8)) : dim_mul(inference->pool, count, DIM(bits / 8));
+    return bits % 8
+               ? dim_div_up(inference->pool, dim_mul(inference->pool, count, DIM(bits)), DIM(8))
+               : dim_mul(inference->pool, count, DIM(bits / 8));
 }
 
 static void add_totals(DimPool *pool, Totals *totals, const Totals *more)
@@ -55,13 +58,15 @@ static void sum_nodes(Document *document, const Costs *costs, IdList nodes, Tota
     const Roles *roles = document_roles(document);
     DimSum flops = {0}, bytes = {0};
     FOR_IDS (node, nodes) {
-        bool is_known = dim_is_formula(pool, costs->flops[node]), is_call = node_op(document->model, node)->function != NO_ID;
+        bool is_known = dim_is_formula(pool, costs->flops[node]),
+             is_call = node_op(document->model, node)->function != NO_ID;
         totals->nodes++;
         totals->uncosted += !is_known;
         totals->failed += roles->nodes[node] & IS_FAILED && !is_call;
         if (is_known)
             dim_sum_add(pool, &flops, costs->flops[node]);
-        if (roles->nodes[node] & FROM_DATA && dim_is_formula(pool, costs->output_bytes[node]) && !is_call)
+        if (roles->nodes[node] & FROM_DATA && dim_is_formula(pool, costs->output_bytes[node]) &&
+            !is_call)
             dim_sum_add(pool, &bytes, costs->output_bytes[node]);
     }
     totals->flops = dim_sum_finish(pool, &flops);
@@ -72,7 +77,8 @@ static void sum_nodes(Document *document, const Costs *costs, IdList nodes, Tota
 static NodeId weight_user(const Model *model, ValueId value)
 {
     NodeId user = NO_ID;
-    for (int step = 0; step < MOST_NESTING && value != NO_ID && value_consumers(model, value).count; step++) {
+    for (int step = 0; step < MOST_NESTING && value != NO_ID && value_consumers(model, value).count;
+         step++) {
         user = value_consumers(model, value).items[0];
         GraphId callee = node_callee(model, user);
         ValueId next = node_is(model, user, "Identity") ? node_output(model, user, 0) : NO_ID;
@@ -89,8 +95,13 @@ static void add_weights(Document *document, Costs *costs)
     for (WeightId id = 0; id < model->weights.count; id++) {
         const Weight *weight = &model->weights.items[id];
         NodeId user = weight_user(model, weight->value);
-        Totals own = {.parameters = (double)GREATER(weight->tensor.count, 0), weight_bytes(weight), DIM(0), DIM(0)};
-        add_totals(document->inference->pool, &costs->modules[user == NO_ID ? 0 : document_modules(document)->of_node[user]], &own);
+        Totals own = {.parameters = (double)GREATER(weight->tensor.count, 0),
+                      weight_bytes(weight),
+                      DIM(0),
+                      DIM(0)};
+        add_totals(document->inference->pool,
+                   &costs->modules[user == NO_ID ? 0 : document_modules(document)->of_node[user]],
+                   &own);
         if (user != NO_ID)
             add_totals(document->inference->pool, &costs->ops[model_node(model, user)->op], &own);
     }
@@ -98,7 +109,9 @@ static void add_weights(Document *document, Costs *costs)
 
 static double activation_size(Document *document, ValueId value)
 {
-    double bytes = document_roles(document)->values[value] & FROM_DATA ? document_estimate(document, value_bytes(document->inference, value)) : 0;
+    double bytes = document_roles(document)->values[value] & FROM_DATA
+                       ? document_estimate(document, value_bytes(document->inference, value))
+                       : 0;
     return isnan(bytes) ? 0 : bytes;
 }
 
@@ -107,7 +120,8 @@ static void find_peak(Document *document, Costs *costs)
     const Model *model = document->model;
     IdList order = graph_order(model, MAIN_GRAPH);
     Span values = model_graph(model, MAIN_GRAPH)->values;
-    uint32_t *place = ALLOCATE(uint32_t, order.count), *last = ALLOCATE(uint32_t, values.count), peak = 0;
+    uint32_t *place = ALLOCATE(uint32_t, order.count), *last = ALLOCATE(uint32_t, values.count),
+             peak = 0;
     double *change = ALLOCATE(double, order.count + 2), live = 0, most = -1;
     for (uint32_t i = 0; i < order.count; i++)
         place[order.items[i]] = i;
@@ -117,7 +131,8 @@ static void find_peak(Document *document, Costs *costs)
         FOR_IDS (reader, value_consumers(model, value))
             if (reader < order.count)
                 last[value] = GREATER(last[value], place[reader]);
-        last[value] = model_value(model, value)->is_graph_output || producer == NO_ID ? order.count : last[value];
+        last[value] = model_value(model, value)->is_graph_output || producer == NO_ID ? order.count
+                                                                                      : last[value];
         double bytes = activation_size(document, value);
         change[first] += bytes;
         change[last[value] + 1] -= bytes;
@@ -129,7 +144,10 @@ static void find_peak(Document *document, Costs *costs)
     }
     DimSum sum = {0};
     FOR_SPAN (value, values)
-        if (last[value] >= peak && (value_producer(model, value) == NO_ID || place[value_producer(model, value)] <= peak) && activation_size(document, value) > 0)
+        if (last[value] >= peak &&
+            (value_producer(model, value) == NO_ID ||
+             place[value_producer(model, value)] <= peak) &&
+            activation_size(document, value) > 0)
             dim_sum_add(document->inference->pool, &sum, value_bytes(document->inference, value));
     costs->peak_bytes = dim_sum_finish(document->inference->pool, &sum);
     costs->peak_node = order.count ? order.items[peak] : NO_ID;
@@ -143,18 +161,22 @@ void find_costs(Document *document, Costs *costs)
     const Model *model = document->model;
     const Modules *modules = document_modules(document);
     DimPool *pool = document->inference->pool;
-    *costs = (Costs){ALLOCATE(Dim, model->nodes.count), ALLOCATE(Dim, model->nodes.count), new_totals(&document->arena, modules->list.count), new_totals(&document->arena, model->ops.count)};
+    *costs = (Costs){ALLOCATE(Dim, model->nodes.count), ALLOCATE(Dim, model->nodes.count),
+                     new_totals(&document->arena, modules->list.count),
+                     new_totals(&document->arena, model->ops.count)};
     document_example_sizes(document);
     for (NodeId node = 0; node < model->nodes.count; node++) {
         costs->output_bytes[node] = DIM(0);
         FOR_IDS (value, node_outputs(model, node))
-            costs->output_bytes[node] = dim_add(pool, costs->output_bytes[node], value_bytes(document->inference, value));
+            costs->output_bytes[node] =
+                dim_add(pool, costs->output_bytes[node], value_bytes(document->inference, value));
     }
     for (uint32_t op = 0; op < model->ops.count; op++) {
         IdList nodes = groups_at(document_op_nodes(document), op);
         count_flops(document->inference, op, nodes, costs->flops);
         FOR_IDS (node, nodes)
-            if (document_roles(document)->nodes[node] & SHAPE_ONLY || document->inference->reach[model_node(model, node)->graph] == REACH_NEVER)
+            if (document_roles(document)->nodes[node] & SHAPE_ONLY ||
+                document->inference->reach[model_node(model, node)->graph] == REACH_NEVER)
                 costs->flops[node] = DIM(0);
         sum_nodes(document, costs, nodes, &costs->ops[op]);
     }
@@ -162,6 +184,7 @@ void find_costs(Document *document, Costs *costs)
         sum_nodes(document, costs, groups_at(&modules->nodes, module), &costs->modules[module]);
     add_weights(document, costs);
     for (uint32_t module = modules->list.count; --module;)
-        add_totals(pool, &costs->modules[modules->list.items[module].parent], &costs->modules[module]);
+        add_totals(pool, &costs->modules[modules->list.items[module].parent],
+                   &costs->modules[module]);
     find_peak(document, costs);
 }

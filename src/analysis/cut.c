@@ -8,7 +8,8 @@ enum { MOST_HELPER_NODES = 20000 };
 const DeclaredType *declared_from_fact(const Inference *inference, const Fact *fact, Arena *arena)
 {
     DeclaredType *type = ARENA_NEW(arena, DeclaredType, 1);
-    *type = (DeclaredType){fact->kind, fact->elem, fact->has_rank, .rank = fact->rank, .dims = ARENA_NEW(arena, DeclaredDim, fact->rank)};
+    *type = (DeclaredType){fact->kind, fact->elem, fact->has_rank, .rank = fact->rank,
+                           .dims = ARENA_NEW(arena, DeclaredDim, fact->rank)};
     if (fact->kind > TYPE_TENSOR)
         type->inner = (DeclaredType *)declared_from_fact(inference, fact->items, arena);
     for (uint32_t axis = 0; axis < fact->rank; axis++) {
@@ -23,18 +24,25 @@ const DeclaredType *declared_from_fact(const Inference *inference, const Fact *f
 const Literal *literal_from_fact(const Inference *inference, const Fact *fact, Arena *arena)
 {
     size_t width = elem_info(fact->elem)->bits / 8;
-    if (fact->trust != TRUST_INFERRED || !fact_has_fixed_contents(inference->pool, fact) || (elem_is_integer(fact->elem) ? !width : width < 4))
+    if (fact->trust != TRUST_INFERRED || !fact_has_fixed_contents(inference->pool, fact) ||
+        (elem_is_integer(fact->elem) ? !width : width < 4))
         return NULL;
     int64_t *dims = ARENA_NEW(arena, int64_t, fact->rank), number;
-    char *bytes = ARENA_NEW(arena, char, fact->count * width);
+    char *bytes = ARENA_NEW(arena, char, fact->count *width);
     for (uint32_t axis = 0; axis < fact->rank; axis++)
         dim_to_int(inference->pool, fact->dims[axis], &dims[axis]);
     for (uint32_t i = 0; i < fact->count; i++) {
         float single = width == 4 ? (float)fact->cells[i].real : 0;
         dim_to_int(inference->pool, fact->cells[i].numerator, &number);
-        memcpy(bytes + i * width, elem_is_integer(fact->elem) ? (const void *)&number : width == 4 ? (const void *)&single : &fact->cells[i].real, width);
+        memcpy(bytes + i * width,
+               elem_is_integer(fact->elem) ? (const void *)&number
+               : width == 4                ? (const void *)&single
+                                           : &fact->cells[i].real,
+               width);
     }
-    return arena_copy(arena, &(Literal){fact->elem, {dims, fact->rank}, {bytes, fact->count * width}}, 1, sizeof(Literal));
+    return arena_copy(arena,
+                      &(Literal){fact->elem, {dims, fact->rank}, {bytes, fact->count * width}}, 1,
+                      sizeof(Literal));
 }
 
 typedef struct {
@@ -51,7 +59,9 @@ static Port port_for(Cutter *cutter, ValueId value)
     const Fact *fact = inference_fact(cutter->document->inference, value);
     // A declaration that contradicts inference is kept, since that may be the fault to show.
     bool keeps_declared = !fact->has_rank && model_value(cutter->model, value)->declared;
-    return (Port){value, keeps_declared ? NULL : declared_from_fact(cutter->document->inference, fact, &cutter->plan->arena)};
+    return (Port){value, keeps_declared ? NULL
+                                        : declared_from_fact(cutter->document->inference, fact,
+                                                             &cutter->plan->arena)};
 }
 
 static void settle_operand(Cutter *cutter, ValueId value)
@@ -64,13 +74,18 @@ static void settle_operand(Cutter *cutter, ValueId value)
     const Value *info = model_value(model, value);
     NodeId producer = info->producer;
     const Fact *fact = inference_fact(cutter->document->inference, value);
-    bool is_helper = producer != NO_ID && (roles->nodes[producer] & SHAPE_ONLY || !(roles->values[value] & (FROM_DATA | FROM_SIZES))) && fact->trust == TRUST_INFERRED;
-    if (info->kind == VALUE_INITIALIZER || info->kind == VALUE_UNDEFINED || (producer != NO_ID && cutter->is_kept[producer]))
+    bool is_helper = producer != NO_ID &&
+                     (roles->nodes[producer] & SHAPE_ONLY ||
+                      !(roles->values[value] & (FROM_DATA | FROM_SIZES))) &&
+                     fact->trust == TRUST_INFERRED;
+    if (info->kind == VALUE_INITIALIZER || info->kind == VALUE_UNDEFINED ||
+        (producer != NO_ID && cutter->is_kept[producer]))
         return;
     if (info->kind == VALUE_INPUT && graph_is_call(model, info->graph)) {
         settle_operand(cutter, value_argument(model, value));
     } else if (is_helper && roles->values[value] & FROM_SIZES && !info->is_graph_output &&
-               (cutter->plan->stored[value] = literal_from_fact(cutter->document->inference, fact, &cutter->plan->arena))) {
+               (cutter->plan->stored[value] =
+                    literal_from_fact(cutter->document->inference, fact, &cutter->plan->arena))) {
         return;
     } else if (is_helper && cutter->helpers++ < MOST_HELPER_NODES) {
         cutter->is_kept[producer] = true;
@@ -83,7 +98,8 @@ static void settle_operand(Cutter *cutter, ValueId value)
 // A node that lies inside a kept node comes with it.
 static bool is_inside_kept(const Cutter *cutter, NodeId node)
 {
-    while ((node = model_graph(cutter->model, model_node(cutter->model, node)->graph)->owner) != NO_ID)
+    while ((node = model_graph(cutter->model, model_node(cutter->model, node)->graph)->owner) !=
+           NO_ID)
         if (cutter->is_kept[node])
             return true;
     return false;
@@ -118,7 +134,8 @@ void plan_cut(WritePlan *plan, Document *document, IdList nodes)
     const Model *model = document->model;
     *plan = (WritePlan){model};
     plan->stored = ARENA_NEW(&plan->arena, const Literal *, model->values.count);
-    Cutter cutter = {document, model, plan, ALLOCATE(bool, model->nodes.count), ALLOCATE(bool, model->values.count)};
+    Cutter cutter = {document, model, plan, ALLOCATE(bool, model->nodes.count),
+                     ALLOCATE(bool, model->values.count)};
     FOR_IDS (node, nodes)
         cutter.is_kept[node] = true;
     bool *is_chosen = arena_copy(&plan->arena, cutter.is_kept, model->nodes.count, sizeof(bool));

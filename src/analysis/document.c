@@ -22,7 +22,8 @@ bool *ops_in(const Model *model, const char *list)
 {
     bool *flags = ALLOCATE(bool, model->ops.count);
     for (uint32_t op = 0; op < model->ops.count; op++)
-        flags[op] = model->ops.items[op].function == NO_ID && word_in(model->ops.items[op].type, list);
+        flags[op] =
+            model->ops.items[op].function == NO_ID && word_in(model->ops.items[op].type, list);
     return flags;
 }
 
@@ -33,7 +34,8 @@ Document *document_bare(const Model *model)
     return document;
 }
 
-Document *document_new(const Model *model, const Bindings *bindings, Progress *progress, Error *error)
+Document *document_new(const Model *model, const Bindings *bindings, Progress *progress,
+                       Error *error)
 {
     Inference *inference = infer_model(model, bindings, progress, error);
     if (!inference)
@@ -61,9 +63,12 @@ void document_free(Document *document)
     if (!document)
         return;
     struct Computed *computed = document->computed;
-    void *arrays[] = {computed->roles.nodes, computed->roles.values, computed->modules.list.items, computed->modules.of_node, computed->repeats.items,
-                      computed->costs.flops, computed->costs.output_bytes, computed->shapes.of_value, computed->node_finding, computed->twins,
-                      computed->module_us, computed->op_us};
+    void *arrays[] = {computed->roles.nodes,        computed->roles.values,
+                      computed->modules.list.items, computed->modules.of_node,
+                      computed->repeats.items,      computed->costs.flops,
+                      computed->costs.output_bytes, computed->shapes.of_value,
+                      computed->node_finding,       computed->twins,
+                      computed->module_us,          computed->op_us};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     groups_free(&computed->modules.nodes);
@@ -138,7 +143,9 @@ const WeightId *document_twins(Document *document)
 
 static const Findings *own_findings(Document *document)
 {
-    static void (*const checks[])(Document *, Findings *) = {check_sizes, check_repeats, check_shape_arithmetic, check_computed_operands, check_dead_parts};
+    static void (*const checks[])(Document *,
+                                  Findings *) = {check_sizes, check_repeats, check_shape_arithmetic,
+                                                 check_computed_operands, check_dead_parts};
     Findings *own = &document->computed->own;
     if (document->computed->has_own)
         return own;
@@ -177,13 +184,17 @@ const Finding *document_node_finding(Document *document, NodeId node)
         *worst = ids_unset(document->model->nodes.count);
         for (uint32_t i = findings->list.count; i--;) {
             const Finding *finding = &findings->list.items[i];
-            FOR_IDS (alike, finding->count > 1 && finding->severity != SEVERITY_NOTE ? finding->nodes : (IdList){0})
+            FOR_IDS (alike, finding->count > 1 && finding->severity != SEVERITY_NOTE
+                                ? finding->nodes
+                                : (IdList){0})
                 (*worst)[alike] = i;
             if (finding->node != NO_ID)
                 (*worst)[finding->node] = i;
         }
     }
-    return *worst && node < document->model->nodes.count && (*worst)[node] != NO_ID ? &findings->list.items[(*worst)[node]] : NULL;
+    return *worst && node < document->model->nodes.count && (*worst)[node] != NO_ID
+               ? &findings->list.items[(*worst)[node]]
+               : NULL;
 }
 
 static void forget_findings(Document *document)
@@ -216,9 +227,12 @@ void document_set_profile(Document *document, const Profile *profile)
     computed->op_us = ALLOCATE(double, document->model->ops.count);
     for (uint32_t i = 0; i < profile->kernels.count; i++) {
         const Kernel *kernel = &profile->kernels.items[i];
-        computed->module_us[kernel->sources.count ? modules->of_node[kernel->sources.items[0]] : 0] += kernel->time_us;
+        computed
+            ->module_us[kernel->sources.count ? modules->of_node[kernel->sources.items[0]] : 0] +=
+            kernel->time_us;
         if (kernel->sources.count)
-            computed->op_us[model_node(document->model, kernel->sources.items[0])->op] += kernel->time_us;
+            computed->op_us[model_node(document->model, kernel->sources.items[0])->op] +=
+                kernel->time_us;
     }
     for (uint32_t module = modules->list.count; --module;)
         computed->module_us[modules->list.items[module].parent] += computed->module_us[module];
@@ -226,7 +240,9 @@ void document_set_profile(Document *document, const Profile *profile)
 
 double document_module_time_us(Document *document, uint32_t module)
 {
-    return document->profile && document->computed->module_us ? document->computed->module_us[module] : NAN;
+    return document->profile && document->computed->module_us
+               ? document->computed->module_us[module]
+               : NAN;
 }
 
 double document_op_time_us(Document *document, uint32_t op)
@@ -249,7 +265,10 @@ double document_estimate(Document *document, Dim dim)
     if (!document->inference)
         return NAN;
     const DimPool *pool = document->inference->pool;
-    return dim_to_int(pool, dim, &number) || dim_evaluate(pool, dim, document_example_sizes(document), &number) ? (double)number : NAN;
+    return dim_to_int(pool, dim, &number) ||
+                   dim_evaluate(pool, dim, document_example_sizes(document), &number)
+               ? (double)number
+               : NAN;
 }
 
 const char *document_sizes_label(const Document *document, Arena *arena)
@@ -258,7 +277,8 @@ const char *document_sizes_label(const Document *document, Arena *arena)
     for (uint32_t i = 0; document->inference && i < document->inference->input_dims.count; i++) {
         const InputDim *input = &document->inference->input_dims.items[i];
         bool is_given = dim_is_constant(document->inference->pool, input->dim);
-        text_printf(&text, "%s%s=%s", i ? " " : "", input->name, is_given ? dim_text(document->inference->pool, input->dim, arena) : "?");
+        text_printf(&text, "%s%s=%s", i ? " " : "", input->name,
+                    is_given ? dim_text(document->inference->pool, input->dim, arena) : "?");
     }
     return text_finish(&text, arena);
 }

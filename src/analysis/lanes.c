@@ -20,7 +20,8 @@ LaneRow *lanes_make(const Model *model, IdList nodes, const uint8_t *roles, Prog
                 last_reader[value_producer(model, value)] = row;
     NodeId owners[MOST_LANES] = {0};
     unsigned open = 0;
-    for (uint32_t row = 0; row < nodes.count && (row % ROWS_PER_REPORT || progress_advance(progress, 0)); row++) {
+    for (uint32_t row = 0;
+         row < nodes.count && (row % ROWS_PER_REPORT || progress_advance(progress, 0)); row++) {
         NodeId node = nodes.items[row];
         unsigned above = open, reads = 0, ended = 0;
         FOR_IDS (value, node_reads(model, node)) {
@@ -37,7 +38,8 @@ LaneRow *lanes_make(const Model *model, IdList nodes, const uint8_t *roles, Prog
             owners[lane] = node;
             open |= 1u << lane;
         }
-        rows[row] = (LaneRow){(uint16_t)above, (uint16_t)open, (uint16_t)reads, (uint8_t)lane, is_quiet};
+        rows[row] =
+            (LaneRow){(uint16_t)above, (uint16_t)open, (uint16_t)reads, (uint8_t)lane, is_quiet};
     }
     free(last_reader);
     return rows;

@@ -46,7 +46,9 @@ static uint32_t child_named(Builder *builder, uint32_t parent, Str name)
 // Both exporters repeat the parent in a child's name: layer1/layer1.0, or 'a', 'a.b'.
 static Str without_parent(Str name, Str parent)
 {
-    bool repeats = parent.length && name.length > parent.length && name.data[parent.length] == '.' && str_equal(str_slice(name, 0, parent.length), parent);
+    bool repeats = parent.length && name.length > parent.length &&
+                   name.data[parent.length] == '.' &&
+                   str_equal(str_slice(name, 0, parent.length), parent);
     return repeats ? str_slice(name, parent.length + 1, name.length) : name;
 }
 
@@ -78,16 +80,20 @@ static Str next_quoted(Str *list)
 
 static uint32_t module_from_metadata(Builder *builder, uint32_t module, NodeId node)
 {
-    Str scopes = node_property(builder->model, node, "pkg.torch.onnx.name_scopes"), previous = STR("");
+    Str scopes = node_property(builder->model, node, "pkg.torch.onnx.name_scopes"),
+        previous = STR("");
     if (!scopes.length)
         return NO_ID;
     Str classes = node_property(builder->model, node, "pkg.torch.onnx.class_hierarchy");
     // The last entry is the call that made the node, not a module.
-    for (Str scope = next_quoted(&scopes); str_contains(scopes, "'"); previous = scope, scope = next_quoted(&scopes)) {
+    for (Str scope = next_quoted(&scopes); str_contains(scopes, "'");
+         previous = scope, scope = next_quoted(&scopes)) {
         module = child_named(builder, module, without_parent(scope, previous));
         Str class_name = next_quoted(&classes);
-        const char *dot = class_name.length ? memrchr(class_name.data, '.', class_name.length) : NULL;
-        builder->drafts.items[module].class_name = str_slice(class_name, dot ? (size_t)(dot - class_name.data) + 1 : 0, class_name.length);
+        const char *dot =
+            class_name.length ? memrchr(class_name.data, '.', class_name.length) : NULL;
+        builder->drafts.items[module].class_name =
+            str_slice(class_name, dot ? (size_t)(dot - class_name.data) + 1 : 0, class_name.length);
     }
     return module;
 }
@@ -96,15 +102,19 @@ static uint32_t module_for_call(Builder *builder, NodeId call)
 {
     Str name = model_node(builder->model, call)->name, type = node_op(builder->model, call)->type;
     // TorchScript names a call /path/Class, where the path is already the module.
-    bool is_named = builder->of_node[call] && str_contains(name, "/") && !builder->drafts.items[builder->of_node[call]].class_name.length;
+    bool is_named = builder->of_node[call] && str_contains(name, "/") &&
+                    !builder->drafts.items[builder->of_node[call]].class_name.length;
     const char *slash = name.length ? memrchr(name.data, '/', name.length) : NULL;
     Str own = str_slice(name, slash ? (size_t)(slash - name.data) + 1 : 0, name.length);
-    uint32_t module = is_named ? builder->of_node[call] : child_named(builder, builder->of_node[call], own.length ? own : type);
+    uint32_t module = is_named
+                          ? builder->of_node[call]
+                          : child_named(builder, builder->of_node[call], own.length ? own : type);
     builder->drafts.items[module].class_name = type;
     return builder->of_node[call] = module;
 }
 
-// Optimisers add nodes that say nothing. One belongs with what it feeds, or else with what feeds it.
+// Optimisers add nodes that say nothing. One belongs with what it feeds, or else with what feeds
+// it.
 static void inherit_modules(Builder *builder, GraphId graph)
 {
     const Model *model = builder->model;
@@ -116,8 +126,12 @@ static void inherit_modules(Builder *builder, GraphId graph)
             *module = builder->of_node[value_consumers(model, output).items[0]];
     }
     FOR_IDS (node, order) {
-        NodeId producer = builder->of_node[node] == NO_ID ? value_producer(model, node_input(model, node, 0)) : node;
-        builder->of_node[node] = producer != NO_ID && builder->of_node[producer] != NO_ID ? builder->of_node[producer] : builder->of_graph[graph];
+        NodeId producer = builder->of_node[node] == NO_ID
+                              ? value_producer(model, node_input(model, node, 0))
+                              : node;
+        builder->of_node[node] = producer != NO_ID && builder->of_node[producer] != NO_ID
+                                     ? builder->of_node[producer]
+                                     : builder->of_graph[graph];
     }
 }
 
@@ -126,11 +140,14 @@ static void place_nodes(Builder *builder)
     const Model *model = builder->model;
     for (GraphId id = 0; id < model->graphs.count; id++) {
         const Graph *graph = model_graph(model, id);
-        builder->of_graph[id] = id == MAIN_GRAPH ? 0 : graph_is_call(model, id) ? module_for_call(builder, graph->owner) : builder->of_node[graph->owner];
+        builder->of_graph[id] = id == MAIN_GRAPH           ? 0
+                                : graph_is_call(model, id) ? module_for_call(builder, graph->owner)
+                                                           : builder->of_node[graph->owner];
         uint32_t base = graph->function == NO_ID ? 0 : builder->of_graph[id];
         FOR_SPAN (node, graph->nodes) {
             uint32_t module = module_from_name(builder, base, model_node(model, node)->name);
-            builder->of_node[node] = module != NO_ID ? module : module_from_metadata(builder, base, node);
+            builder->of_node[node] =
+                module != NO_ID ? module : module_from_metadata(builder, base, node);
         }
         inherit_modules(builder, id);
     }
@@ -141,9 +158,11 @@ static void mark_weight_owners(Builder *builder)
     const Model *model = builder->model;
     for (WeightId weight = 0; weight < model->weights.count; weight++) {
         IdList readers = value_consumers(model, model->weights.items[weight].value);
-        if (!readers.count || model->weights.items[weight].tensor.count <= 1 || elem_is_integer(model->weights.items[weight].tensor.elem))
+        if (!readers.count || model->weights.items[weight].tensor.count <= 1 ||
+            elem_is_integer(model->weights.items[weight].tensor.elem))
             continue;
-        for (uint32_t module = builder->of_node[readers.items[0]]; module != NO_ID; module = builder->drafts.items[module].parent)
+        for (uint32_t module = builder->of_node[readers.items[0]]; module != NO_ID;
+             module = builder->drafts.items[module].parent)
             builder->drafts.items[module].has_own_weights = true;
     }
 }
@@ -156,9 +175,12 @@ static uint32_t merged_draft(Builder *builder, uint32_t id, const uint32_t *merg
     while (stem && isdigit((uint8_t)draft.name.data[stem - 1]))
         stem--;
     uint32_t parent = merged[draft.parent], first = NO_ID;
-    if (stem > 1 && stem < draft.name.length && draft.name.data[stem - 1] == '_' && !draft.has_own_weights)
-        first = intern_find(&builder->keys, key_for(builder, parent, str_slice(draft.name, 0, stem - 1)));
-    uint32_t target = first != NO_ID && first < id ? merged[first] : child_named(builder, parent, draft.name);
+    if (stem > 1 && stem < draft.name.length && draft.name.data[stem - 1] == '_' &&
+        !draft.has_own_weights)
+        first = intern_find(&builder->keys,
+                            key_for(builder, parent, str_slice(draft.name, 0, stem - 1)));
+    uint32_t target =
+        first != NO_ID && first < id ? merged[first] : child_named(builder, parent, draft.name);
     builder->drafts.items[target].calls += target != id && first != NO_ID;
     return target < id ? merged[target] : target;
 }
@@ -182,13 +204,17 @@ static void show_repeats(Builder *builder)
         uint32_t loop = NO_ID, shared = builder->of_node[repeat->nodes.items[0]];
         bool is_shown = false;
         for (uint32_t k = 0; k < repeat->period; k++)
-            for (uint32_t module = builder->of_node[repeat->nodes.items[k]]; module != NO_ID; module = builder->drafts.items[module].parent)
+            for (uint32_t module = builder->of_node[repeat->nodes.items[k]]; module != NO_ID;
+                 module = builder->drafts.items[module].parent)
                 is_shown |= builder->drafts.items[module].calls >= repeat->count;
         FOR_IDS (node, is_shown ? (IdList){0} : repeat->nodes)
-            while (shared && builder->of_node[node] != shared && builder->drafts.items[builder->of_node[node]].parent != shared)
+            while (shared && builder->of_node[node] != shared &&
+                   builder->drafts.items[builder->of_node[node]].parent != shared)
                 shared = builder->drafts.items[shared].parent;
         if (!is_shown)
-            loop = child_named(builder, shared, str_of(arena_printf(&builder->document->arena, i ? "(loop %u)" : "(loop)", i + 1)));
+            loop = child_named(
+                builder, shared,
+                str_of(arena_printf(&builder->document->arena, i ? "(loop %u)" : "(loop)", i + 1)));
         FOR_IDS (node, is_shown ? (IdList){0} : repeat->nodes) {
             builder->of_node[node] = loop;
             builder->drafts.items[loop].calls = repeat->count;
@@ -196,14 +222,19 @@ static void show_repeats(Builder *builder)
     }
 }
 
-static void publish(Builder *builder, Modules *modules, const Groups *children, uint32_t id, uint32_t parent, uint32_t *final_ids)
+static void publish(Builder *builder, Modules *modules, const Groups *children, uint32_t id,
+                    uint32_t parent, uint32_t *final_ids)
 {
     const Draft *draft = &builder->drafts.items[id];
     Arena *arena = &builder->document->arena;
     const char *above = parent == NO_ID ? "" : modules->list.items[parent].path;
     final_ids[id] = modules->list.count;
-    VEC_PUSH(modules->list, (Module){draft->name, draft->class_name, parent == NO_ID ? "" : arena_printf(arena, "%s%s%s", above, *above ? "." : "", arena_string(&builder->arena, draft->name)),
-                                     parent, draft->depth, .calls = draft->calls});
+    VEC_PUSH(modules->list,
+             (Module){draft->name, draft->class_name,
+                      parent == NO_ID ? ""
+                                      : arena_printf(arena, "%s%s%s", above, *above ? "." : "",
+                                                     arena_string(&builder->arena, draft->name)),
+                      parent, draft->depth, .calls = draft->calls});
     FOR_IDS (child, groups_at(children, id))
         publish(builder, modules, children, child, final_ids[id], final_ids);
     modules->list.items[final_ids[id]].end = modules->list.count;
@@ -212,7 +243,8 @@ static void publish(Builder *builder, Modules *modules, const Groups *children, 
 // Keeps the drafts that hold nodes, numbered so that each one's descendants follow it.
 static void publish_all(Builder *builder, Modules *modules)
 {
-    uint32_t count = builder->drafts.count, *parents = ids_unset(count), *final_ids = ALLOCATE(uint32_t, count);
+    uint32_t count = builder->drafts.count, *parents = ids_unset(count),
+             *final_ids = ALLOCATE(uint32_t, count);
     for (NodeId node = 0; node < builder->model->nodes.count; node++)
         for (uint32_t id = builder->of_node[node]; id && parents[id] == NO_ID; id = parents[id])
             parents[id] = builder->drafts.items[id].parent;
@@ -221,7 +253,8 @@ static void publish_all(Builder *builder, Modules *modules)
     for (NodeId node = 0; node < builder->model->nodes.count; node++)
         builder->of_node[node] = final_ids[builder->of_node[node]];
     modules->of_node = builder->of_node;
-    modules->nodes = groups_make(modules->of_node, builder->model->nodes.count, modules->list.count);
+    modules->nodes =
+        groups_make(modules->of_node, builder->model->nodes.count, modules->list.count);
     groups_free(&children);
     free(parents);
     free(final_ids);
@@ -230,7 +263,8 @@ static void publish_all(Builder *builder, Modules *modules)
 void find_modules(Document *document, Modules *modules)
 {
     const Model *model = document->model;
-    Builder builder = {document, model, .of_node = ids_unset(model->nodes.count), .of_graph = ALLOCATE(uint32_t, model->graphs.count), .last_base = NO_ID};
+    Builder builder = {document, model, .of_node = ids_unset(model->nodes.count),
+                       .of_graph = ALLOCATE(uint32_t, model->graphs.count), .last_base = NO_ID};
     child_named(&builder, NO_ID, STR("(model)"));
     place_nodes(&builder);
     mark_weight_owners(&builder);
@@ -247,5 +281,6 @@ void find_modules(Document *document, Modules *modules)
 IdList module_nodes(const Modules *modules, uint32_t module)
 {
     const uint32_t *starts = modules->nodes.starts;
-    return (IdList){modules->nodes.items + starts[module], starts[modules->list.items[module].end] - starts[module]};
+    return (IdList){modules->nodes.items + starts[module],
+                    starts[modules->list.items[module].end] - starts[module]};
 }

@@ -7,7 +7,8 @@ static bool name_matches(const Term *term, Str name)
 {
     if (!term->pattern)
         return str_contains_folded(name, term->text);
-    return pcre2_match(term->pattern, (PCRE2_SPTR)(name.length ? name.data : ""), name.length, 0, 0, term->match, NULL) >= 0;
+    return pcre2_match(term->pattern, (PCRE2_SPTR)(name.length ? name.data : ""), name.length, 0, 0,
+                       term->match, NULL) >= 0;
 }
 
 static bool dim_matches(const DimPool *pool, Dim dim, Str wanted)
@@ -55,7 +56,10 @@ static bool shape_matches(const DimPool *pool, const Fact *fact, StrList wanted)
 
 static bool amount_matches(const Term *term, double amount)
 {
-    return term->mask & (amount < term->amount ? BELOW : amount > term->amount ? ABOVE : amount == term->amount ? EQUAL : 0);
+    return term->mask & (amount < term->amount    ? BELOW
+                         : amount > term->amount  ? ABOVE
+                         : amount == term->amount ? EQUAL
+                                                  : 0);
 }
 
 static double fixed_amount(const DimPool *pool, Dim dim)
@@ -82,7 +86,8 @@ static bool value_matches(const Query *query, const Term *term, ValueId value)
     case TERM_SHAPE: return inference && shape_matches(inference->pool, fact, term->dims);
     case TERM_RANK: return fact->has_rank && amount_matches(term, fact->rank);
     case TERM_BYTES: return amount_matches(term, value_fixed_bytes(query->document, value));
-    case TERM_IS: return term->mask & IS_DYNAMIC && inference && !fact_is_static(inference->pool, fact);
+    case TERM_IS:
+        return term->mask & IS_DYNAMIC && inference && !fact_is_static(inference->pool, fact);
     default: return name_matches(term, model_value(query->document->model, value)->name);
     }
 }
@@ -92,8 +97,11 @@ static bool traits_match(Document *document, const Term *term, Subject subject)
     if (!document->inference || (subject.node == NO_ID && subject.value == NO_ID))
         return false;
     const Roles *roles = document_roles(document);
-    uint8_t node = subject.node == NO_ID ? 0 : roles->nodes[subject.node], own = subject.value == NO_ID ? node : roles->values[subject.value];
-    uint32_t traits = (node & IS_FAILED ? IS_FAULTY : 0u) | (node & SHAPE_ONLY ? IS_SHAPE_ONLY : 0u) | (own & (FROM_DATA | FROM_SIZES) ? 0u : IS_CONSTANT) | (own & IS_NEEDED ? 0u : IS_UNUSED);
+    uint8_t node = subject.node == NO_ID ? 0 : roles->nodes[subject.node],
+            own = subject.value == NO_ID ? node : roles->values[subject.value];
+    uint32_t traits =
+        (node & IS_FAILED ? IS_FAULTY : 0u) | (node & SHAPE_ONLY ? IS_SHAPE_ONLY : 0u) |
+        (own & (FROM_DATA | FROM_SIZES) ? 0u : IS_CONSTANT) | (own & IS_NEEDED ? 0u : IS_UNUSED);
     return term->mask & traits;
 }
 
@@ -101,11 +109,15 @@ static bool node_matches(const Query *query, const Term *term, NodeId node)
 {
     Document *document = query->document;
     const Node *info = model_node(document->model, node);
-    if ((term->ops && term->ops[info->op]) || (term->nodes && term->nodes[node]) || (term->modules && term->modules[document_modules(document)->of_node[node]]))
+    if ((term->ops && term->ops[info->op]) || (term->nodes && term->nodes[node]) ||
+        (term->modules && term->modules[document_modules(document)->of_node[node]]))
         return true;
     if (term->kind == TERM_FLOPS)
-        return document->inference && amount_matches(term, fixed_amount(document->inference->pool, document_costs(document)->flops[node]));
-    return term->kind == TERM_TIME && document->profile && amount_matches(term, document->profile->node_us[node]);
+        return document->inference &&
+               amount_matches(term, fixed_amount(document->inference->pool,
+                                                 document_costs(document)->flops[node]));
+    return term->kind == TERM_TIME && document->profile &&
+           amount_matches(term, document->profile->node_us[node]);
 }
 
 static bool term_matches(const Query *query, const Term *term, Subject subject)
@@ -113,9 +125,11 @@ static bool term_matches(const Query *query, const Term *term, Subject subject)
     const Model *model = query->document->model;
     if (term->kind == TERM_TIME && subject.time_us > 0)
         return amount_matches(term, subject.time_us);
-    if ((subject.node != NO_ID && node_matches(query, term, subject.node)) || (term->kind == TERM_IS && traits_match(query->document, term, subject)))
+    if ((subject.node != NO_ID && node_matches(query, term, subject.node)) ||
+        (term->kind == TERM_IS && traits_match(query->document, term, subject)))
         return true;
-    if (term->kind == TERM_OP || term->kind == TERM_MODULE || term->kind == TERM_CHAIN || term->kind == TERM_TIME || term->kind == TERM_FLOPS)
+    if (term->kind == TERM_OP || term->kind == TERM_MODULE || term->kind == TERM_CHAIN ||
+        term->kind == TERM_TIME || term->kind == TERM_FLOPS)
         return false;
     if (term->kind <= TERM_NAME && subject.text.length && name_matches(term, subject.text))
         return true;
@@ -124,10 +138,13 @@ static bool term_matches(const Query *query, const Term *term, Subject subject)
     Str name = model_node(model, subject.node)->name;
     if (term->kind <= TERM_NAME && name_matches(term, name))
         return true;
-    FOR_IDS (value, term->kind == TERM_TEXT && term->named_value != NO_ID ? node_inputs(model, subject.node) : (IdList){0})
+    FOR_IDS (value, term->kind == TERM_TEXT && term->named_value != NO_ID
+                        ? node_inputs(model, subject.node)
+                        : (IdList){0})
         if (value == term->named_value)
             return true;
-    FOR_IDS (value, term->kind == TERM_NAME && name.length ? (IdList){0} : node_outputs(model, subject.node))
+    FOR_IDS (value, term->kind == TERM_NAME && name.length ? (IdList){0}
+                                                           : node_outputs(model, subject.node))
         if (value != NO_ID && value_matches(query, term, value))
             return true;
     return false;
@@ -136,7 +153,8 @@ static bool term_matches(const Query *query, const Term *term, Subject subject)
 bool query_matches(const Query *query, Subject subject)
 {
     for (uint32_t i = 0; i < query->terms.count; i++)
-        if (term_matches(query, &query->terms.items[i], subject) == query->terms.items[i].is_negated)
+        if (term_matches(query, &query->terms.items[i], subject) ==
+            query->terms.items[i].is_negated)
             return false;
     return true;
 }

@@ -17,9 +17,10 @@ static Str next_word(Str *rest)
 {
     *rest = str_trim(*rest);
     size_t at = 0;
-    for (char closer = 0; at < rest->length && (closer || !isspace((uint8_t)rest->data[at])); at++) {
+    for (char closer = 0; at < rest->length && (closer || !isspace((uint8_t)rest->data[at]));
+         at++) {
         char c = rest->data[at];
-        
+
         if (closer)
             closer = c == closer ? 0 : closer;
         else if (c == '"' || (c == '\'' && (!at || strchr(":-", rest->data[at - 1]))))
@@ -36,7 +37,9 @@ static bool unquote(Str *text)
 {
     if (!text->length || (text->data[0] != '"' && text->data[0] != '\''))
         return false;
-    *text = str_slice(*text, 1, text->length - (text->length > 1 && text->data[text->length - 1] == text->data[0]));
+    *text = str_slice(*text, 1,
+                      text->length -
+                          (text->length > 1 && text->data[text->length - 1] == text->data[0]));
     return true;
 }
 
@@ -46,7 +49,9 @@ static bool *match_ops(Reader *reader, Str list, bool is_partial)
     while (list.length) {
         Str name = is_partial ? list : str_split(&list, ',');
         for (uint32_t op = 0; op < reader->model->ops.count; op++)
-            ops[op] |= str_is(name, "*") ? !is_partial : (is_partial ? str_contains_folded : str_equal_folded)(reader->model->ops.items[op].type, name);
+            ops[op] |= str_is(name, "*") ? !is_partial
+                                         : (is_partial ? str_contains_folded : str_equal_folded)(
+                                               reader->model->ops.items[op].type, name);
         list.length *= !is_partial;
     }
     return ops;
@@ -56,7 +61,9 @@ static bool *match_ops(Reader *reader, Str list, bool is_partial)
 static bool has_steps(Str path, Str part)
 {
     for (size_t at = 0; at + part.length <= path.length; at++)
-        if ((!at || path.data[at - 1] == '.') && (at + part.length == path.length || path.data[at + part.length] == '.') && str_equal(str_slice(path, at, at + part.length), part))
+        if ((!at || path.data[at - 1] == '.') &&
+            (at + part.length == path.length || path.data[at + part.length] == '.') &&
+            str_equal(str_slice(path, at, at + part.length), part))
             return true;
     return false;
 }
@@ -74,7 +81,8 @@ static bool *match_modules(Reader *reader, Str text, bool is_partial)
     bool *matches = ARENA_NEW(&reader->query->arena, bool, modules->list.count);
     for (uint32_t id = 0; id < modules->list.count; id++) {
         const Module *module = &modules->list.items[id];
-        matches[id] = (id && matches[module->parent]) || (is_partial ? str_contains_folded : has_steps)(str_of(module->path), part) ||
+        matches[id] = (id && matches[module->parent]) ||
+                      (is_partial ? str_contains_folded : has_steps)(str_of(module->path), part) ||
                       (id && str_equal_folded(module->class_name, part));
     }
     return matches;
@@ -88,11 +96,13 @@ static bool read_name(Reader *reader, Str text)
         return true;
     int code;
     size_t offset;
-    term->pattern = pcre2_compile((PCRE2_SPTR)text.data + 1, text.length - 2, 0, &code, &offset, NULL);
+    term->pattern =
+        pcre2_compile((PCRE2_SPTR)text.data + 1, text.length - 2, 0, &code, &offset, NULL);
     if (!term->pattern) {
         PCRE2_UCHAR why[120];
         pcre2_get_error_message(code, why, sizeof why);
-        return error_set(reader->error, "the pattern %.*s is wrong: %s", (int)text.length, text.data, (const char *)why);
+        return error_set(reader->error, "the pattern %.*s is wrong: %s", (int)text.length,
+                         text.data, (const char *)why);
     }
     pcre2_jit_compile(term->pattern, PCRE2_JIT_COMPLETE);
     term->match = pcre2_match_data_create(1, NULL);
@@ -122,7 +132,8 @@ static bool read_type(Reader *reader, Str list)
         for (Elem known = ELEM_FLOAT32; !elem && known < ELEM_COUNT; known++)
             nearest_offer(&nearest, str_of(elem_info(known)->name));
         if (!elem)
-            return error_set(reader->error, "there is no type '%.*s'.%s", (int)name.length, name.data, nearest_hint(&nearest, &reader->query->arena));
+            return error_set(reader->error, "there is no type '%.*s'.%s", (int)name.length,
+                             name.data, nearest_hint(&nearest, &reader->query->arena));
         reader->term->mask |= 1u << elem;
     }
     return true;
@@ -134,14 +145,17 @@ static bool read_shape(Reader *reader, Str text)
     Str *dims = ARENA_NEW(&reader->query->arena, Str, text.length + 1);
     char *packed = ARENA_NEW(&reader->query->arena, char, text.length + 1);
     bool is_listed = str_starts(text, "[") || str_starts(text, "(");
-    text = is_listed ? str_slice(text, 1, text.length - (str_ends(text, "]") || str_ends(text, ")"))) : text;
+    text = is_listed
+               ? str_slice(text, 1, text.length - (str_ends(text, "]") || str_ends(text, ")")))
+               : text;
     uint32_t count = 0, depth = 0;
     for (size_t at = 0; at < text.length; at++) {
         char c = text.data[at];
         depth += (uint32_t)((c == '(') - (c == ')'));
         if (!dims[count].data)
             dims[count].data = packed;
-        if (!depth && (c == ',' || (c == 'x' && !is_listed && at && isdigit((uint8_t)text.data[at - 1])))) {
+        if (!depth &&
+            (c == ',' || (c == 'x' && !is_listed && at && isdigit((uint8_t)text.data[at - 1])))) {
             count++;
         } else if (c != ' ') {
             *packed++ = c;
@@ -161,7 +175,10 @@ static bool read_trait(Reader *reader, Str list)
         while (trait < COUNT_OF(names) && !str_equal_folded(name, str_of(names[trait])))
             trait++;
         if (trait == COUNT_OF(names))
-            return error_set(reader->error, "there is no is:%.*s; try dynamic, failed, shape-only, constant or unused", (int)name.length, name.data);
+            return error_set(
+                reader->error,
+                "there is no is:%.*s; try dynamic, failed, shape-only, constant or unused",
+                (int)name.length, name.data);
         reader->term->mask |= 1u << trait;
     }
     return true;
@@ -169,11 +186,19 @@ static bool read_trait(Reader *reader, Str list)
 
 static bool read_amount(Reader *reader, Str text)
 {
-    static const struct { TermKind kind; const char *unit; double scale; } units[] = {
-        {TERM_RANK, "", 1}, {TERM_TIME, "us", 1}, {TERM_TIME, "\xC2\xB5s", 1}, {TERM_TIME, "ms", 1e3}, {TERM_TIME, "s", 1e6}, {TERM_TIME, "ns", 1e-3}, {TERM_TIME, "", 1},
-        {TERM_BYTES, "", 1}, {TERM_BYTES, "B", 1}, {TERM_BYTES, "KB", 1e3}, {TERM_BYTES, "MB", 1e6}, {TERM_BYTES, "GB", 1e9}, {TERM_BYTES, "K", 1e3}, {TERM_BYTES, "M", 1e6},
-        {TERM_BYTES, "G", 1e9}, {TERM_BYTES, "KiB", 0x1p10}, {TERM_BYTES, "MiB", 0x1p20}, {TERM_BYTES, "GiB", 0x1p30},
-        {TERM_FLOPS, "", 1}, {TERM_FLOPS, "K", 1e3}, {TERM_FLOPS, "M", 1e6}, {TERM_FLOPS, "G", 1e9}, {TERM_FLOPS, "T", 1e12}};
+    static const struct {
+        TermKind kind;
+        const char *unit;
+        double scale;
+    } units[] = {
+        {TERM_RANK, "", 1},          {TERM_TIME, "us", 1},        {TERM_TIME, "\xC2\xB5s", 1},
+        {TERM_TIME, "ms", 1e3},      {TERM_TIME, "s", 1e6},       {TERM_TIME, "ns", 1e-3},
+        {TERM_TIME, "", 1},          {TERM_BYTES, "", 1},         {TERM_BYTES, "B", 1},
+        {TERM_BYTES, "KB", 1e3},     {TERM_BYTES, "MB", 1e6},     {TERM_BYTES, "GB", 1e9},
+        {TERM_BYTES, "K", 1e3},      {TERM_BYTES, "M", 1e6},      {TERM_BYTES, "G", 1e9},
+        {TERM_BYTES, "KiB", 0x1p10}, {TERM_BYTES, "MiB", 0x1p20}, {TERM_BYTES, "GiB", 0x1p30},
+        {TERM_FLOPS, "", 1},         {TERM_FLOPS, "K", 1e3},      {TERM_FLOPS, "M", 1e6},
+        {TERM_FLOPS, "G", 1e9},      {TERM_FLOPS, "T", 1e12}};
     Term *term = reader->term;
     char *start = arena_string(&reader->query->arena, text), *unit;
     for (; *start && strchr("<>=", *start); start++)
@@ -186,10 +211,14 @@ static bool read_amount(Reader *reader, Str text)
             return true;
         }
     }
-    return error_set(reader->error, "cannot read '%.*s' as an amount; write it as in time>1ms, bytes>10MB, flops>1G or rank:4", (int)text.length, text.data);
+    return error_set(
+        reader->error,
+        "cannot read '%.*s' as an amount; write it as in time>1ms, bytes>10MB, flops>1G or rank:4",
+        (int)text.length, text.data);
 }
 
-// Marks the nodes that lie on a whole chain: first those that can start one, then back from its end.
+// Marks the nodes that lie on a whole chain: first those that can start one, then back from its
+// end.
 static bool read_chain(Reader *reader, Str text)
 {
     const Model *model = reader->model;
@@ -203,12 +232,14 @@ static bool read_chain(Reader *reader, Str text)
         for (uint32_t op = 0; op < model->ops.count; op++)
             fits[op] |= (uint32_t)ops[op] << links;
     }
-    uint32_t *reached = ALLOCATE(uint32_t, model->nodes.count), *wanted = ALLOCATE(uint32_t, model->nodes.count);
+    uint32_t *reached = ALLOCATE(uint32_t, model->nodes.count),
+             *wanted = ALLOCATE(uint32_t, model->nodes.count);
     reader->term->nodes = ARENA_NEW(&reader->query->arena, bool, model->nodes.count);
     for (uint32_t i = 0; i < model->nodes.count; i++) {
         uint32_t node = model->order[i], before = 0, own = fits[model_node(model, node)->op];
         FOR_IDS (value, own > 1 ? node_reads(model, node) : (IdList){0})
-            before |= value_producer(model, value) == NO_ID ? 0 : reached[value_producer(model, value)];
+            before |=
+                value_producer(model, value) == NO_ID ? 0 : reached[value_producer(model, value)];
         reached[node] = own & (before << 1 | 1);
     }
     for (uint32_t i = model->nodes.count; i--;) {
@@ -225,10 +256,15 @@ static bool read_chain(Reader *reader, Str text)
 
 static bool read_term(Reader *reader, Str word)
 {
-    static const struct { const char *key; TermKind kind; bool (*read)(Reader *, Str); } keys[] = {
-        {"name:", TERM_NAME, read_name}, {"op:", TERM_OP, read_op}, {"in:", TERM_MODULE, read_module}, {"type:", TERM_TYPE, read_type},
-        {"shape:", TERM_SHAPE, read_shape}, {"is:", TERM_IS, read_trait}, {"rank", TERM_RANK, read_amount}, {"time", TERM_TIME, read_amount},
-        {"bytes", TERM_BYTES, read_amount}, {"flops", TERM_FLOPS, read_amount}};
+    static const struct {
+        const char *key;
+        TermKind kind;
+        bool (*read)(Reader *, Str);
+    } keys[] = {{"name:", TERM_NAME, read_name},    {"op:", TERM_OP, read_op},
+                {"in:", TERM_MODULE, read_module},  {"type:", TERM_TYPE, read_type},
+                {"shape:", TERM_SHAPE, read_shape}, {"is:", TERM_IS, read_trait},
+                {"rank", TERM_RANK, read_amount},   {"time", TERM_TIME, read_amount},
+                {"bytes", TERM_BYTES, read_amount}, {"flops", TERM_FLOPS, read_amount}};
     Term *term = reader->term;
     term->is_negated = word.length > 1 && word.data[0] == '-' && word.data[1] != '>';
     word = str_slice(word, term->is_negated, word.length);
@@ -238,7 +274,9 @@ static bool read_term(Reader *reader, Str word)
         size_t length = strlen(keys[i].key);
         Str rest = str_slice(word, length, word.length);
         bool is_amount = keys[i].read == read_amount;
-        if (word.length < length || !str_equal_folded(str_slice(word, 0, length), str_of(keys[i].key)) || str_starts(rest, is_amount ? "::" : ":") ||
+        if (word.length < length ||
+            !str_equal_folded(str_slice(word, 0, length), str_of(keys[i].key)) ||
+            str_starts(rest, is_amount ? "::" : ":") ||
             (is_amount && (!rest.length || !strchr(":<>=", rest.data[0]))))
             continue;
         term->kind = keys[i].kind;
@@ -249,7 +287,8 @@ static bool read_term(Reader *reader, Str word)
         return read_chain(reader, word);
     }
     int64_t id;
-    if (!is_literal && str_starts(word, "#") && str_to_int(str_slice(word, 1, word.length), &id) && id >= 0 && id < reader->model->nodes.count) {
+    if (!is_literal && str_starts(word, "#") && str_to_int(str_slice(word, 1, word.length), &id) &&
+        id >= 0 && id < reader->model->nodes.count) {
         term->kind = TERM_CHAIN;
         term->nodes = ARENA_NEW(&reader->query->arena, bool, reader->model->nodes.count);
         return term->nodes[id] = true;
@@ -269,8 +308,10 @@ static Str closed_up(Str text, Arena *arena)
     for (size_t at = 0; at < text.length; at++) {
         Str before = {closed, length}, after = str_trim(str_slice(text, at, text.length));
         is_quoted ^= text.data[at] == '"';
-        bool follows_sign = str_ends(before, ">") || str_ends(before, "<") || str_ends(before, ">=") || str_ends(before, "<=");
-        bool precedes_sign = str_starts(after, "->") || str_starts(after, ">") || str_starts(after, "<");
+        bool follows_sign = str_ends(before, ">") || str_ends(before, "<") ||
+                            str_ends(before, ">=") || str_ends(before, "<=");
+        bool precedes_sign =
+            str_starts(after, "->") || str_starts(after, ">") || str_starts(after, "<");
         if (text.data[at] != ' ' || is_quoted || (!follows_sign && !precedes_sign))
             closed[length++] = text.data[at];
     }
@@ -282,10 +323,14 @@ Query *query_parse(Document *document, Str text, Error *error)
     Query *query = ALLOCATE(Query, 1);
     query->document = document;
     bool is_read = text.length < 1 << 14 || error_set(error, "a query may have 16 KB at most");
-    for (Str rest = is_read ? closed_up(text, &query->arena) : STR(""), word; is_read && (word = next_word(&rest)).length;) {
+    for (Str rest = is_read ? closed_up(text, &query->arena) : STR(""), word;
+         is_read && (word = next_word(&rest)).length;) {
         VEC_PUSH(query->terms, (Term){0});
-        is_read = query->terms.count > MOST_TERMS ? error_set(error, "a query may have %d terms at most", MOST_TERMS)
-                                                  : read_term(&(Reader){query, document->model, error, &query->terms.items[query->terms.count - 1]}, word);
+        is_read = query->terms.count > MOST_TERMS
+                      ? error_set(error, "a query may have %d terms at most", MOST_TERMS)
+                      : read_term(&(Reader){query, document->model, error,
+                                            &query->terms.items[query->terms.count - 1]},
+                                  word);
     }
     if (is_read)
         return query;

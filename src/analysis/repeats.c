@@ -21,13 +21,16 @@ typedef struct {
 // A weight may reach its node through Identity, Transpose or DequantizeLinear.
 static WeightId weight_behind(const Search *search, ValueId value)
 {
-    for (int step = 0; step < 4 && value != NO_ID && !(search->roles->values[value] & (FROM_DATA | FROM_SIZES)); step++) {
+    for (int step = 0;
+         step < 4 && value != NO_ID && !(search->roles->values[value] & (FROM_DATA | FROM_SIZES));
+         step++) {
         const Value *info = model_value(search->model, value);
         if (info->weight != NO_ID) {
             const Tensor *tensor = &search->model->weights.items[info->weight].tensor;
             return tensor->count > 1 && tensor->elem != ELEM_INT64 ? info->weight : NO_ID;
         }
-        value = info->producer == NO_ID ? value_argument(search->model, value) : node_input(search->model, info->producer, 0);
+        value = info->producer == NO_ID ? value_argument(search->model, value)
+                                        : node_input(search->model, info->producer, 0);
     }
     return NO_ID;
 }
@@ -37,7 +40,8 @@ static uint32_t signature_of(const Search *search, NodeId node)
     uint64_t hash = model_node(search->model, node)->op;
     FOR_IDS (value, node_reads(search->model, node)) {
         // Without export_params, weights are inputs.
-        bool is_input = value != NO_ID && model_value(search->model, value)->kind == VALUE_INPUT && model_value(search->model, value)->graph == MAIN_GRAPH;
+        bool is_input = value != NO_ID && model_value(search->model, value)->kind == VALUE_INPUT &&
+                        model_value(search->model, value)->graph == MAIN_GRAPH;
         hash = hash_mix(hash, is_input ? (uint64_t)value << 32 : weight_behind(search, value));
     }
     return (uint32_t)hash;
@@ -45,7 +49,8 @@ static uint32_t signature_of(const Search *search, NodeId node)
 
 static bool repeats_at(Search *search, uint32_t at, uint32_t period)
 {
-    return at + period < search->nodes.count && !search->is_taken[at] && !search->is_taken[at + period] && search->comparisons_left-- > 0 &&
+    return at + period < search->nodes.count && !search->is_taken[at] &&
+           !search->is_taken[at + period] && search->comparisons_left-- > 0 &&
            search->signatures.items[at] == search->signatures.items[at + period];
 }
 
@@ -53,7 +58,8 @@ static bool walks_a_tensor(const Search *search, IdList nodes, uint32_t period)
 {
     for (uint32_t i = period; i < 2 * period; i++) {
         ValueId source = node_input(search->model, nodes.items[i], 0);
-        if (word_in(node_op(search->model, nodes.items[i])->type, "Slice Gather") && source != NO_ID && search->roles->values[source] & FROM_DATA &&
+        if (word_in(node_op(search->model, nodes.items[i])->type, "Slice Gather") &&
+            source != NO_ID && search->roles->values[source] & FROM_DATA &&
             source == node_input(search->model, nodes.items[i + period], 0))
             return true;
     }
@@ -70,14 +76,18 @@ static bool try_period(Search *search, uint32_t anchor, uint32_t period, Repeats
     uint32_t count = (end - first) / period + 1;
     if (count < LEAST_ROUNDS || period < 2)
         return false;
-    IdList nodes = {arena_copy(&search->document->arena, search->nodes.items + first, (size_t)count * period, sizeof(NodeId)), count * period};
+    IdList nodes = {arena_copy(&search->document->arena, search->nodes.items + first,
+                               (size_t)count * period, sizeof(NodeId)),
+                    count * period};
     memset(search->is_taken + first, true, end + period - first);
     // The first and last rounds often differ a little, so the anchor's own repeats are counted.
     const uint32_t *signatures = search->signatures.items;
     uint32_t rounds = 1;
-    for (uint32_t at = anchor + period; at < search->nodes.count && signatures[at] == signatures[anchor]; at += period)
+    for (uint32_t at = anchor + period;
+         at < search->nodes.count && signatures[at] == signatures[anchor]; at += period)
         rounds++;
-    for (uint32_t at = anchor; at >= period && signatures[at - period] == signatures[anchor]; at -= period)
+    for (uint32_t at = anchor; at >= period && signatures[at - period] == signatures[anchor];
+         at -= period)
         rounds++;
     VEC_PUSH(*repeats, (Repeat){nodes, period, rounds, walks_a_tensor(search, nodes, period)});
     return true;
@@ -90,8 +100,11 @@ static void try_readers(Search *search, IdList readers, Repeats *repeats)
         if (search->place[reader] != NO_ID && !search->is_taken[search->place[reader]])
             VEC_PUSH(places, search->place[reader]);
     uint32_t middle = places.count / 2;
-    for (uint32_t reads = 1; reads <= MOST_READS_PER_ROUND && reads * LEAST_ROUNDS <= places.count; reads++)
-        if (places.items[middle + reads] > places.items[middle] && try_period(search, places.items[middle], places.items[middle + reads] - places.items[middle], repeats))
+    for (uint32_t reads = 1; reads <= MOST_READS_PER_ROUND && reads * LEAST_ROUNDS <= places.count;
+         reads++)
+        if (places.items[middle + reads] > places.items[middle] &&
+            try_period(search, places.items[middle],
+                       places.items[middle + reads] - places.items[middle], repeats))
             break;
     free(places.items);
 }
@@ -113,7 +126,8 @@ static void search_graph(Search *search, GraphId graph, Repeats *repeats)
     for (int wants_weight = 1; wants_weight >= 0; wants_weight--) {
         FOR_SPAN (value, model_graph(model, graph)->values) {
             IdList readers = value_consumers(model, value);
-            if (readers.count < LEAST_ROUNDS || (weight_behind(search, value) != NO_ID) != wants_weight)
+            if (readers.count < LEAST_ROUNDS ||
+                (weight_behind(search, value) != NO_ID) != wants_weight)
                 continue;
             uint32_t found = repeats->count;
             try_readers(search, readers, repeats);
@@ -128,7 +142,8 @@ static void search_graph(Search *search, GraphId graph, Repeats *repeats)
 
 void find_repeats(Document *document, Repeats *repeats)
 {
-    Search search = {document, document->model, document_roles(document), .place = ids_unset(document->model->nodes.count)};
+    Search search = {document, document->model, document_roles(document),
+                     .place = ids_unset(document->model->nodes.count)};
     for (GraphId graph = 0; graph < document->model->graphs.count; graph++)
         if (model_graph(document->model, graph)->nodes.count >= 2 * LEAST_ROUNDS)
             search_graph(&search, graph, repeats);
@@ -144,20 +159,27 @@ static const char *frozen_note(Document *document, const Repeat *repeat, Arena *
     uint32_t walked = 0;
     for (uint32_t i = 0; i < inference->constraints.count; i++) {
         const Constraint *constraint = &inference->constraints.items[i];
-        if (constraint->node >= repeat->nodes.items[repeat->period] && constraint->node <= repeat->nodes.items[repeat->nodes.count - 1])
-            walked |= dim_symbol_mask(inference->pool, constraint->a) | dim_symbol_mask(inference->pool, constraint->b);
+        if (constraint->node >= repeat->nodes.items[repeat->period] &&
+            constraint->node <= repeat->nodes.items[repeat->nodes.count - 1])
+            walked |= dim_symbol_mask(inference->pool, constraint->a) |
+                      dim_symbol_mask(inference->pool, constraint->b);
     }
     if (walked && walked < 1u << 31)
-        return arena_printf(arena, "The count is frozen at %u though %s is dynamic: a shorter input fails, and the rest of a longer one is ignored.",
-                            repeat->count, dim_symbol_at(inference->pool, (uint32_t)__builtin_ctz(walked))->name);
-    return arena_printf(arena, "The count is frozen at %u%s.", repeat->count, inference->input_dims.count ? " though the input is dynamic" : "");
+        return arena_printf(arena,
+                            "The count is frozen at %u though %s is dynamic: a shorter input "
+                            "fails, and the rest of a longer one is ignored.",
+                            repeat->count,
+                            dim_symbol_at(inference->pool, (uint32_t)__builtin_ctz(walked))->name);
+    return arena_printf(arena, "The count is frozen at %u%s.", repeat->count,
+                        inference->input_dims.count ? " though the input is dynamic" : "");
 }
 
 static uint32_t shared_module(const Modules *modules, IdList nodes)
 {
     uint32_t shared = modules->of_node[nodes.items[0]];
     FOR_IDS (node, nodes)
-        while (modules->of_node[node] < shared || modules->of_node[node] >= modules->list.items[shared].end)
+        while (modules->of_node[node] < shared ||
+               modules->of_node[node] >= modules->list.items[shared].end)
             shared = modules->list.items[shared].parent;
     return shared;
 }
@@ -170,7 +192,8 @@ static uint32_t block_size(Document *document, IdList round, NodeId next)
     FOR_IDS (node, round) {
         FOR_IDS (value, node_inputs(model, node)) {
             NodeId producer = value_producer(model, value);
-            size += producer != NO_ID && !node_inputs(model, producer).count && value_consumers(model, value).count == 1 && producer + size < round.items[0];
+            size += producer != NO_ID && !node_inputs(model, producer).count &&
+                    value_consumers(model, value).count == 1 && producer + size < round.items[0];
         }
     }
     return size;
@@ -180,26 +203,37 @@ static void report_repeat(Document *document, const Repeat *repeat, Findings *fi
 {
     const Model *model = document->model;
     Arena *arena = &findings->arena;
-    const NodeId *round = repeat->nodes.items + (size_t)repeat->period * (LEAST_ROUNDS / 2); // A typical one.
+    const NodeId *round =
+        repeat->nodes.items + (size_t)repeat->period * (LEAST_ROUNDS / 2); // A typical one.
     uint32_t size = block_size(document, (IdList){round, repeat->period}, round[repeat->period]);
     Text ops = {0};
     IdVec weighted = {0};
     for (uint32_t i = 0; i < repeat->period; i++) {
         if (i < 8)
-            text_printf(&ops, "%s%s", i ? ", " : "", arena_safe(arena, node_op(model, round[i])->type));
-        if (weight_behind(&(Search){document, model, document_roles(document)}, node_input(model, round[i], 1)) != NO_ID)
+            text_printf(&ops, "%s%s", i ? ", " : "",
+                        arena_safe(arena, node_op(model, round[i])->type));
+        if (weight_behind(&(Search){document, model, document_roles(document)},
+                          node_input(model, round[i], 1)) != NO_ID)
             VEC_PUSH(weighted, round[i]);
     }
     text_add(&ops, repeat->period > 8 ? ", .." : "");
     const Modules *modules = document_modules(document);
-    const Module *home = &modules->list.items[shared_module(modules, weighted.count ? ids_of(weighted) : (IdList){round, repeat->period})];
-    const char *module = str_starts(home->name, "(loop") ? modules->list.items[home->parent].path : home->path;
+    const Module *home = &modules->list.items[shared_module(
+        modules, weighted.count ? ids_of(weighted) : (IdList){round, repeat->period})];
+    const char *module =
+        str_starts(home->name, "(loop") ? modules->list.items[home->parent].path : home->path;
     // A few rounds over one set of weights may be by design, as in ALBERT.
     bool is_sure = repeat->walks_a_tensor || repeat->count >= ROUNDS_PAST_DOUBT;
-    Finding *finding = findings_add(findings, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, "unrolled-loop", repeat->nodes.items[0], NO_ID,
-        "A block of %u nodes (%s)%s%s repeats %u times%s, %s nodes in all: %s. %s Export it as a Loop (torch.jit.script, or torch.while_loop), or export one step and loop in the caller.",
-        size, text_finish(&ops, arena), *module ? " in " : "", arena_safe(arena, str_of(module)), repeat->count, weighted.count ? " over the same weights" : "",
-        human_count((int64_t)size * repeat->count).text, is_sure ? "a loop that tracing unrolled" : "shared layers, or a loop that tracing unrolled", frozen_note(document, repeat, arena));
+    Finding *finding = findings_add(
+        findings, is_sure ? SEVERITY_WARNING : SEVERITY_NOTE, "unrolled-loop",
+        repeat->nodes.items[0], NO_ID,
+        "A block of %u nodes (%s)%s%s repeats %u times%s, %s nodes in all: %s. %s Export it as a "
+        "Loop (torch.jit.script, or torch.while_loop), or export one step and loop in the caller.",
+        size, text_finish(&ops, arena), *module ? " in " : "", arena_safe(arena, str_of(module)),
+        repeat->count, weighted.count ? " over the same weights" : "",
+        human_count((int64_t)size * repeat->count).text,
+        is_sure ? "a loop that tracing unrolled" : "shared layers, or a loop that tracing unrolled",
+        frozen_note(document, repeat, arena));
     finding->nodes = repeat->nodes;
     free(weighted.items);
 }

@@ -22,12 +22,14 @@ static void flow_forward(Flow *flow, GraphId graph);
 static void flow_through_call(Flow *flow, NodeId node, GraphId callee)
 {
     FOR_IDS (parameter, graph_inputs(flow->model, callee))
-        flow->roles->values[parameter] = roles_of(flow, (IdList){(ValueId[]){value_argument(flow->model, parameter)}, 1});
+        flow->roles->values[parameter] =
+            roles_of(flow, (IdList){(ValueId[]){value_argument(flow->model, parameter)}, 1});
     flow_forward(flow, callee);
     IdList results = graph_outputs(flow->model, callee);
     for (uint32_t i = 0; i < results.count; i++)
         if (node_output(flow->model, node, i) != NO_ID)
-            flow->roles->values[node_output(flow->model, node, i)] = flow->roles->values[results.items[i]];
+            flow->roles->values[node_output(flow->model, node, i)] =
+                flow->roles->values[results.items[i]];
 }
 
 // A loop hands its values round, so all that it reads may reach any input of its body.
@@ -54,9 +56,12 @@ static uint8_t flow_through_op(const Flow *flow, NodeId node)
         inputs.count = LESSER(inputs.count, 1);
     uint8_t roles = roles_of(flow, inputs);
     const Fact *result = inference_fact(flow->inference, node_output(flow->model, node, 0));
-    if (flow->measures[op] && (!result->cells || fact_has_sized_contents(flow->inference->pool, result)))
+    if (flow->measures[op] &&
+        (!result->cells || fact_has_sized_contents(flow->inference->pool, result)))
         return result->cells ? FROM_SIZES : FROM_SIZES | roles;
-    return flow->is_random[op] || result->trust != TRUST_INFERRED ? roles | FROM_DATA : flow->measures[op] ? roles | FROM_SIZES : roles;
+    return flow->is_random[op] || result->trust != TRUST_INFERRED ? roles | FROM_DATA
+           : flow->measures[op]                                   ? roles | FROM_SIZES
+                                                                  : roles;
 }
 
 static void flow_forward(Flow *flow, GraphId graph)
@@ -70,7 +75,8 @@ static void flow_forward(Flow *flow, GraphId graph)
                 flow->roles->values[value] = roles;
         if (callee != NO_ID)
             flow_through_call(flow, node, callee);
-        flow->roles->nodes[node] = callee != NO_ID ? roles_of(flow, node_outputs(flow->model, node)) : roles;
+        flow->roles->nodes[node] =
+            callee != NO_ID ? roles_of(flow, node_outputs(flow->model, node)) : roles;
     }
 }
 
@@ -82,7 +88,9 @@ static bool is_shape_only(const Flow *flow, NodeId node)
         if (roles & FROM_DATA || (value != NO_ID && !fact_cells(fact)))
             return false;
         // A small float constant counts only if nothing else reads it.
-        FOR_IDS (reader, value == NO_ID || roles & FROM_SIZES || fact->elem == ELEM_INT64 ? (IdList){0} : value_consumers(flow->model, value))
+        FOR_IDS (reader, value == NO_ID || roles & FROM_SIZES || fact->elem == ELEM_INT64
+                             ? (IdList){0}
+                             : value_consumers(flow->model, value))
             if (!(flow->roles->nodes[reader] & SHAPE_ONLY))
                 return false;
     }
@@ -114,10 +122,18 @@ void find_roles(Document *document, Roles *roles)
 {
     const Model *model = document->model;
     *roles = (Roles){ALLOCATE(uint8_t, model->values.count), ALLOCATE(uint8_t, model->nodes.count)};
-    Flow flow = {model, document->inference, roles, ops_in(model, "Shape Size EyeLike"), ops_in(model, "CastLike"),
-                 ops_in(model, "RandomNormal RandomUniform RandomNormalLike RandomUniformLike Bernoulli Multinomial")};
+    Flow flow = {
+        model,
+        document->inference,
+        roles,
+        ops_in(model, "Shape Size EyeLike"),
+        ops_in(model, "CastLike"),
+        ops_in(
+            model,
+            "RandomNormal RandomUniform RandomNormalLike RandomUniformLike Bernoulli Multinomial")};
     for (ValueId value = 0; value < model->values.count; value++)
-        if (model_value(model, value)->kind == VALUE_INPUT || model_value(model, value)->kind == VALUE_UNDEFINED)
+        if (model_value(model, value)->kind == VALUE_INPUT ||
+            model_value(model, value)->kind == VALUE_UNDEFINED)
             roles->values[value] = FROM_DATA;
     flow_forward(&flow, MAIN_GRAPH);
     for (GraphId graph = 0; graph < model->graphs.count; graph++)
@@ -130,7 +146,8 @@ void find_roles(Document *document, Roles *roles)
 void mark_failed(const Model *model, const Findings *findings, Roles *roles)
 {
     for (uint32_t i = 0; i < findings->list.count; i++)
-        for (NodeId node = findings->list.items[i].node; findings->list.items[i].severity == SEVERITY_ERROR && node != NO_ID;
+        for (NodeId node = findings->list.items[i].node;
+             findings->list.items[i].severity == SEVERITY_ERROR && node != NO_ID;
              node = model_graph(model, model_node(model, node)->graph)->owner)
             roles->nodes[node] |= IS_FAILED;
 }

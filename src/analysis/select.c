@@ -35,14 +35,21 @@ static void spread(const Marks *marks, IdList starts, bool goes_forward, int64_t
     for (uint32_t at = 0; at < queue.count; at++) {
         Reached here = queue.items[at];
         marks->is_chosen[here.node] = true;
-        FOR_IDS (value, here.steps_left <= 0 ? (IdList){0} : goes_forward ? node_outputs(model, here.node) : node_reads(model, here.node)) {
+        FOR_IDS (value, here.steps_left <= 0 ? (IdList){0}
+                        : goes_forward       ? node_outputs(model, here.node)
+                                             : node_reads(model, here.node)) {
             NodeId producer = value_producer(model, value);
-            IdList next = value == NO_ID ? (IdList){0} : goes_forward ? value_consumers(model, value) : (IdList){&producer, producer != NO_ID};
+            IdList next = value == NO_ID ? (IdList){0}
+                          : goes_forward ? value_consumers(model, value)
+                                         : (IdList){&producer, producer != NO_ID};
             next.count = is_bounded ? LESSER(next.count, MOST_READERS_FOLLOWED) : next.count;
             FOR_IDS (node, next) {
                 // A neighbourhood of real work takes in plumbing only where it feeds the focus.
-                bool is_aside = is_bounded && is_plumbing(roles[node]) && !is_plumbing(roles[starts.items[0]]) && (goes_forward || at >= starts.count);
-                if (is_seen[node] || is_aside || model_node(model, node)->graph != model_node(model, here.node)->graph)
+                bool is_aside = is_bounded && is_plumbing(roles[node]) &&
+                                !is_plumbing(roles[starts.items[0]]) &&
+                                (goes_forward || at >= starts.count);
+                if (is_seen[node] || is_aside ||
+                    model_node(model, node)->graph != model_node(model, here.node)->graph)
                     continue;
                 is_seen[node] = true;
                 VEC_PUSH(queue, (Reached){node, here.steps_left - 1});
@@ -67,7 +74,10 @@ static void mark_around(const Marks *marks, IdList starts, int64_t depth)
 void select_around(Document *document, NodeId node, int64_t depth, Selection *selection)
 {
     Marks marks = new_marks(document);
-    *selection = (Selection){.focus = node, .title = arena_printf(&document->arena, "around %s", node_label(document->model, node, &document->arena))};
+    *selection =
+        (Selection){.focus = node,
+                    .title = arena_printf(&document->arena, "around %s",
+                                          node_label(document->model, node, &document->arena))};
     mark_around(&marks, (IdList){&node, 1}, depth);
     finish(&marks, selection);
 }
@@ -97,7 +107,9 @@ static bool mark_inside(const Marks *marks, const char *name, Error *error)
     Named named;
     NodeId owner = model_find(model, str_of(name), &named, error) ? named.node : NO_ID;
     for (NodeId node = 0; node < model->nodes.count && owner == NO_ID; node++)
-        owner = node_callee(model, node) != NO_ID && str_is(node_op(model, node)->type, name) ? node : NO_ID;
+        owner = node_callee(model, node) != NO_ID && str_is(node_op(model, node)->type, name)
+                    ? node
+                    : NO_ID;
     error->message[0] = '\0';
     if (owner == NO_ID || !model_node(model, owner)->bodies.count)
         return mark_query(marks, arena_printf(&marks->document->arena, "in:\"%s\"", name), error);
@@ -109,14 +121,18 @@ static bool mark_inside(const Marks *marks, const char *name, Error *error)
 
 typedef enum { BY_AROUND, BY_FROM, BY_TO, BY_INSIDE, BY_WHERE, WAY_COUNT } Way;
 
-static bool mark_by_name(const Marks *marks, Way way, const char *name, int64_t depth, NodeId *focus, Error *error)
+static bool mark_by_name(const Marks *marks, Way way, const char *name, int64_t depth,
+                         NodeId *focus, Error *error)
 {
     Named named;
     if (!model_find(marks->model, str_of(name), &named, error))
         return false;
     // What lies after a value starts at its readers; what lies after a node includes the node.
-    bool is_value = named.value != NO_ID && str_is(model_value(marks->model, named.value)->name, name);
-    IdList starts = named.node == NO_ID || (way == BY_FROM && is_value) ? value_consumers(marks->model, named.value) : (IdList){&named.node, 1};
+    bool is_value =
+        named.value != NO_ID && str_is(model_value(marks->model, named.value)->name, name);
+    IdList starts = named.node == NO_ID || (way == BY_FROM && is_value)
+                        ? value_consumers(marks->model, named.value)
+                        : (IdList){&named.node, 1};
     if (way == BY_AROUND && starts.count) {
         *focus = starts.items[0];
         mark_around(marks, starts, depth);
@@ -126,10 +142,12 @@ static bool mark_by_name(const Marks *marks, Way way, const char *name, int64_t 
     return true;
 }
 
-bool select_nodes(Document *document, const SelectionRequest *request, Selection *selection, Error *error)
+bool select_nodes(Document *document, const SelectionRequest *request, Selection *selection,
+                  Error *error)
 {
     static const char *const words[WAY_COUNT] = {"around", "from", "to", "inside", "where"};
-    const char *const names[WAY_COUNT] = {request->around, request->from, request->to, request->inside, request->where};
+    const char *const names[WAY_COUNT] = {request->around, request->from, request->to,
+                                          request->inside, request->where};
     Marks all = new_marks(document);
     Text title = {0};
     bool is_found = true;
@@ -139,12 +157,15 @@ bool select_nodes(Document *document, const SelectionRequest *request, Selection
         if (!names[way])
             continue;
         Marks own = new_marks(document);
-        is_found = way == BY_WHERE ? mark_query(&own, names[way], error) : way == BY_INSIDE ? mark_inside(&own, names[way], error)
-                   : mark_by_name(&own, way, names[way], request->depth, &selection->focus, error);
+        is_found = way == BY_WHERE    ? mark_query(&own, names[way], error)
+                   : way == BY_INSIDE ? mark_inside(&own, names[way], error)
+                                      : mark_by_name(&own, way, names[way], request->depth,
+                                                     &selection->focus, error);
         for (NodeId node = 0; node < document->model->nodes.count; node++)
             all.is_chosen[node] &= own.is_chosen[node];
         free(own.is_chosen);
-        text_printf(&title, "%s%s %s", title.length ? " " : "", words[way], arena_safe(&document->arena, str_of(names[way])));
+        text_printf(&title, "%s%s %s", title.length ? " " : "", words[way],
+                    arena_safe(&document->arena, str_of(names[way])));
         selection->is_whole = false;
     }
     selection->title = text_finish(&title, &document->arena);

@@ -15,7 +15,8 @@ void find_shape_groups(Document *document, ShapeGroups *shapes)
         key[length++] = (uint32_t)fact->has_rank << 16 | fact->elem;
         for (uint32_t axis = 0; axis < fact->rank; axis++)
             key[length++] = fact->dims[axis].code;
-        shapes->of_value[value] = intern_copy(&keys, (Str){(const char *)key, length * sizeof *key}, &arena);
+        shapes->of_value[value] =
+            intern_copy(&keys, (Str){(const char *)key, length * sizeof *key}, &arena);
     }
     shapes->count = keys.keys.count;
     shapes->values = groups_make(shapes->of_value, model->values.count, shapes->count);

@@ -3,7 +3,13 @@
 #include "analyses.h"
 #include <stdlib.h>
 
-enum { DENSE_SIZES = 1100, AROUND_TURN = 40, LONGEST_PERIOD = 512, NEAR_SIZES = 600, MOST_REPAIRS = 32 };
+enum {
+    DENSE_SIZES = 1100,
+    AROUND_TURN = 40,
+    LONGEST_PERIOD = 512,
+    NEAR_SIZES = 600,
+    MOST_REPAIRS = 32
+};
 #define FAR_SIZE ((int64_t)1 << 26)
 
 typedef struct {
@@ -20,8 +26,10 @@ static Probe probe_for(const Inference *inference, int64_t *sizes, uint32_t symb
     sizes[symbol] = FAR_SIZE;
     for (uint32_t i = 0; i < inference->constraints.count; i++) {
         const Constraint *constraint = &inference->constraints.items[i];
-        uint32_t mask = dim_symbol_mask(inference->pool, constraint->a) | dim_symbol_mask(inference->pool, constraint->b);
-        if (mask >> LESSER(symbol, 31) & 1 && constraint_holds(inference->pool, constraint, sizes) != MAYBE)
+        uint32_t mask = dim_symbol_mask(inference->pool, constraint->a) |
+                        dim_symbol_mask(inference->pool, constraint->b);
+        if (mask >> LESSER(symbol, 31) & 1 &&
+            constraint_holds(inference->pool, constraint, sizes) != MAYBE)
             VEC_PUSH(probe.constraints, constraint);
     }
     sizes[symbol] = before;
@@ -69,7 +77,9 @@ static int64_t turning_size(Probe *probe, const Constraint *constraint, bool fro
     return low;
 }
 
-typedef struct { int64_t low, high; } Range; // Of the sizes above 1 that were seen to work.
+typedef struct {
+    int64_t low, high;
+} Range; // Of the sizes above 1 that were seen to work.
 
 static void probe_range(Probe *probe, int64_t from, int64_t to, Range *range)
 {
@@ -101,7 +111,8 @@ static int64_t write_pattern(Probe *probe, Range range, const char *name, Text *
     int64_t count = LESSER(DENSE_SIZES, range.high - range.low + 1), period = 1;
     for (int64_t i = 0; i < count; i++)
         pattern[i] = works(probe, range.low + i);
-    while (period < count && period <= LONGEST_PERIOD && memcmp(pattern, pattern + period, (size_t)(count - period)) != 0)
+    while (period < count && period <= LONGEST_PERIOD &&
+           memcmp(pattern, pattern + period, (size_t)(count - period)) != 0)
         period++;
     if (period == 1)
         return period;
@@ -115,10 +126,12 @@ static int64_t write_pattern(Probe *probe, Range range, const char *name, Text *
         bool is_in = rest < period && pattern[((rest - range.low) % period + period) % period];
         listed += is_in;
         if (!is_in && start >= 0 && list.length < 60)
-            text_printf(&list, start + 1 == rest ? "%s%lld" : "%s%lld..%lld", list.length ? ", " : "", (long long)start, (long long)rest - 1);
+            text_printf(&list, start + 1 == rest ? "%s%lld" : "%s%lld..%lld",
+                        list.length ? ", " : "", (long long)start, (long long)rest - 1);
         start = !is_in ? -1 : start < 0 ? rest : start;
     }
-    text_printf(text, "%s %% %lld %s %s%s", name, (long long)period, listed == 1 ? "==" : "in", text_cstr(&list), list.length < 60 ? "" : ", ..");
+    text_printf(text, "%s %% %lld %s %s%s", name, (long long)period, listed == 1 ? "==" : "in",
+                text_cstr(&list), list.length < 60 ? "" : ", ..");
     free(list.data);
     return period;
 }
@@ -126,7 +139,8 @@ static int64_t write_pattern(Probe *probe, Range range, const char *name, Text *
 static const char *range_text(Probe *probe, Range range, const char *name, Arena *arena)
 {
     Text text = {0};
-    int64_t period = write_pattern(probe, range, name, &text), low = range.low == 2 && works(probe, 1) ? 1 : range.low;
+    int64_t period = write_pattern(probe, range, name, &text),
+            low = range.low == 2 && works(probe, 1) ? 1 : range.low;
     if (low > period)
         text_printf(&text, "%s%s >= %lld", text.length ? " and " : "", name, (long long)low);
     if (range.high < FAR_SIZE)
@@ -143,7 +157,8 @@ static NodeId deciding_node(Probe *probe, Range range)
     probe->sizes[probe->symbol] = works(probe, size) ? range.low - 1 : size;
     NodeId node = NO_ID;
     for (uint32_t i = 0; i < probe->constraints.count; i++)
-        if (constraint_holds(probe->inference->pool, probe->constraints.items[i], probe->sizes) == NO)
+        if (constraint_holds(probe->inference->pool, probe->constraints.items[i], probe->sizes) ==
+            NO)
             node = LESSER(node, probe->constraints.items[i]->node);
     return node;
 }
@@ -158,7 +173,8 @@ int64_t *sizes_unset(const Inference *inference, Arena *arena)
 static uint32_t input_symbol_count(const Inference *inference)
 {
     uint32_t count = 0;
-    for (uint32_t seen = 0; count < dim_symbol_count(inference->pool) && seen < inference->input_dims.count; count++)
+    for (uint32_t seen = 0;
+         count < dim_symbol_count(inference->pool) && seen < inference->input_dims.count; count++)
         seen += dim_symbol_at(inference->pool, count)->is_input;
     return count;
 }
@@ -166,7 +182,8 @@ static uint32_t input_symbol_count(const Inference *inference)
 SizeRule sizes_rule(const Inference *inference, uint32_t symbol, Arena *arena)
 {
     size_t count = input_symbol_count(inference);
-    Probe probe = probe_for(inference, memset(ALLOCATE(int64_t, count), 0xFF, count * sizeof(int64_t)), symbol);
+    Probe probe = probe_for(
+        inference, memset(ALLOCATE(int64_t, count), 0xFF, count * sizeof(int64_t)), symbol);
     SizeRule rule = {symbol, -1, .node = NO_ID};
     const char *name = dim_symbol_at(inference->pool, symbol)->name;
     if (probe.constraints.count) {
@@ -174,7 +191,8 @@ SizeRule sizes_rule(const Inference *inference, uint32_t symbol, Arena *arena)
         rule.is_hopeless = !range.high && !works(&probe, 1);
         rule.only = range.low == range.high ? range.low : !range.high && !rule.is_hopeless ? 1 : -1;
         rule.text = rule.is_hopeless ? arena_printf(arena, "no %s of 1 or more", name)
-                    : rule.only > 0 ? arena_printf(arena, "%s == %lld", name, (long long)rule.only) : range_text(&probe, range, name, arena);
+                    : rule.only > 0  ? arena_printf(arena, "%s == %lld", name, (long long)rule.only)
+                                     : range_text(&probe, range, name, arena);
         rule.node = rule.text ? deciding_node(&probe, range) : NO_ID;
     }
     free(probe.constraints.items);
@@ -187,8 +205,10 @@ const char *constraint_text(const Inference *inference, const Constraint *constr
     Dim left = constraint->a, right = constraint->b;
     if (dim_symbol_mask(inference->pool, left) & dim_symbol_mask(inference->pool, right))
         dim_cancel(inference->pool, &left, &right);
-    const char *a = dim_text(inference->pool, left, arena), *b = dim_text(inference->pool, right, arena);
-    bool flips = dim_is_constant(inference->pool, left) || (!dim_is_constant(inference->pool, right) && strlen(b) < strlen(a));
+    const char *a = dim_text(inference->pool, left, arena),
+               *b = dim_text(inference->pool, right, arena);
+    bool flips = dim_is_constant(inference->pool, left) ||
+                 (!dim_is_constant(inference->pool, right) && strlen(b) < strlen(a));
     const char *sign = constraint->kind != MUST_NOT_EXCEED ? "==" : flips ? ">=" : "<=";
     return arena_printf(arena, "%s %s %s", flips ? b : a, sign, flips ? a : b);
 }
@@ -197,9 +217,13 @@ static int64_t nearest(Probe *probe, int64_t from, int direction)
 {
     int64_t best = -1;
     for (uint32_t i = 0; i <= probe->constraints.count * 2 && (best < 0 || i); i++) {
-        int64_t start = i ? turning_size(probe, probe->constraints.items[(i - 1) / 2], i % 2) - direction : from + direction;
-        for (int64_t size = start; size >= 1 && llabs(size - start) < (i ? AROUND_TURN : NEAR_SIZES); size += direction) {
-            if ((size - from) * direction > 0 && (best < 0 || (best - size) * direction > 0) && works(probe, size))
+        int64_t start =
+            i ? turning_size(probe, probe->constraints.items[(i - 1) / 2], i % 2) - direction
+              : from + direction;
+        for (int64_t size = start;
+             size >= 1 && llabs(size - start) < (i ? AROUND_TURN : NEAR_SIZES); size += direction) {
+            if ((size - from) * direction > 0 && (best < 0 || (best - size) * direction > 0) &&
+                works(probe, size))
                 best = size;
         }
         if (!i && best >= 0)
@@ -219,13 +243,19 @@ int64_t sizes_nearest(const Inference *inference, int64_t *sizes, uint32_t symbo
 
 static int64_t usual_size(const Inference *inference, const Symbol *symbol)
 {
-    static const struct { const char *word; int64_t size; } by_name[] = {
-        {"batch", 1}, {"total", 144}, {"past", 16}, {"sample", 16000}, {"height", 224}, {"width", 224}, {"channel", 3}, {"seq", 128}, {"len", 128}, {"token", 128}};
+    static const struct {
+        const char *word;
+        int64_t size;
+    } by_name[] = {{"batch", 1},   {"total", 144}, {"past", 16}, {"sample", 16000}, {"height", 224},
+                   {"width", 224}, {"channel", 3}, {"seq", 128}, {"len", 128},      {"token", 128}};
     for (size_t i = 0; i < COUNT_OF(by_name); i++)
         if (str_contains_folded(symbol->declared, str_of(by_name[i].word)))
             return by_name[i].size;
     const Fact *input = &inference->facts[symbol->value];
-    return !symbol->axis ? 1 : input->rank == 4 && symbol->axis >= 2 ? 224 : input->rank > 4 ? 16 : 128;
+    return !symbol->axis                           ? 1
+           : input->rank == 4 && symbol->axis >= 2 ? 224
+           : input->rank > 4                       ? 16
+                                                   : 128;
 }
 
 static bool repair(const Inference *inference, int64_t *sizes, uint32_t symbol, bool may_be_one)
@@ -235,9 +265,14 @@ static bool repair(const Inference *inference, int64_t *sizes, uint32_t symbol, 
     if (!works(&probe, size)) {
         below = nearest(&probe, size, -1);
         above = nearest(&probe, size, 1);
-        below = below == 1 && !may_be_one ? -1 : below; // It broadcasts, which is seldom what is meant.
+        below =
+            below == 1 && !may_be_one ? -1 : below; // It broadcasts, which is seldom what is meant.
     }
-    sizes[symbol] = above > 0 && (below < 0 || (double)above / (double)size < (double)size / (double)below) ? above : below > 0 ? below : size;
+    sizes[symbol] =
+        above > 0 && (below < 0 || (double)above / (double)size < (double)size / (double)below)
+            ? above
+        : below > 0 ? below
+                    : size;
     free(probe.constraints.items);
     return sizes[symbol] != size;
 }

@@ -3,7 +3,8 @@
 
 static bool is_framework(Str file)
 {
-    return str_contains(file, "torch/") || str_contains(file, "torch\\") || str_contains(file, "einops/") || str_starts(file, "<");
+    return str_contains(file, "torch/") || str_contains(file, "torch\\") ||
+           str_contains(file, "einops/") || str_starts(file, "<");
 }
 
 static size_t find_part(Str line, const char *part)
@@ -18,15 +19,19 @@ static bool read_frame(Str line, SourceLine *frame)
     line = str_trim(line);
     if (str_starts(line, "File \"")) {
         size_t quote = find_part(line, "\", line ");
-        Str rest = str_slice(line, quote + strlen("\", line "), line.length), number = str_split(&rest, ',');
-        *frame = (SourceLine){str_slice(line, strlen("File \""), quote), str_slice(rest, strlen(" in "), rest.length)};
+        Str rest = str_slice(line, quote + strlen("\", line "), line.length),
+            number = str_split(&rest, ',');
+        *frame = (SourceLine){str_slice(line, strlen("File \""), quote),
+                              str_slice(rest, strlen(" in "), rest.length)};
         return str_to_int(number, &frame->line);
     }
     size_t close = find_part(line, "): "), open = close;
     while (open && line.data[open - 1] != '(')
         open--;
-    *frame = (SourceLine){str_slice(line, 0, open ? open - 1 : 0), str_slice(line, close + strlen("): "), line.length)};
-    return close < line.length && frame->file.length && str_to_int(str_slice(line, open, close), &frame->line);
+    *frame = (SourceLine){str_slice(line, 0, open ? open - 1 : 0),
+                          str_slice(line, close + strlen("): "), line.length)};
+    return close < line.length && frame->file.length &&
+           str_to_int(str_slice(line, open, close), &frame->line);
 }
 
 bool node_source(const Model *model, NodeId node, SourceLine *source)
@@ -57,5 +62,7 @@ const char *node_source_label(const Model *model, NodeId node, Arena *arena)
     size_t name = source.file.length;
     while (name && source.file.data[name - 1] != '/' && source.file.data[name - 1] != '\\')
         name--;
-    return arena_printf(arena, "%s:%lld in %s", arena_safe(arena, str_slice(source.file, name, source.file.length)), (long long)source.line, arena_safe(arena, source.function));
+    return arena_printf(arena, "%s:%lld in %s",
+                        arena_safe(arena, str_slice(source.file, name, source.file.length)),
+                        (long long)source.line, arena_safe(arena, source.function));
 }

@@ -17,7 +17,8 @@ static void merge(Moments *all, Moments more)
 {
     double count = all->count + more.count, gap = more.mean - all->mean;
     if (more.count > 0) {
-        all->squares += more.squares + (all->count > 0 ? gap * gap * all->count * more.count / count : 0);
+        all->squares +=
+            more.squares + (all->count > 0 ? gap * gap * all->count * more.count / count : 0);
         all->mean += gap * (more.count / count);
         all->count = count;
         all->min = fmin(all->min, more.min);
@@ -30,12 +31,14 @@ static void merge(Moments *all, Moments more)
 
 static void add_number(Moments *all, double number, int64_t times)
 {
-    merge(all, isfinite(number) ? (Moments){(double)times, number, 0, number, number, number == 0 ? times : 0}
-                                : (Moments){.nan = isnan(number) ? times : 0, .inf = isinf(number) ? times : 0});
+    merge(all, isfinite(number)
+                   ? (Moments){(double)times, number, 0, number, number, number == 0 ? times : 0}
+                   : (Moments){.nan = isnan(number) ? times : 0, .inf = isinf(number) ? times : 0});
 }
 
 // Summed about the first element, which keeps the variance of nearly equal numbers exact enough.
-__attribute__((target_clones("avx2", "default"))) static Moments block_moments(const double *numbers, size_t count)
+__attribute__((target_clones("avx2", "default"))) static Moments
+block_moments(const double *numbers, size_t count)
 {
     double shift = numbers[0], sum = 0, squares = 0, min = shift, max = shift, zeros = 0;
 #pragma omp simd reduction(+ : sum, squares, zeros) reduction(min : min) reduction(max : max)
@@ -47,7 +50,9 @@ __attribute__((target_clones("avx2", "default"))) static Moments block_moments(c
         min = numbers[i] < min ? numbers[i] : min;
         max = numbers[i] > max ? numbers[i] : max;
     }
-    return (Moments){(double)count, shift + sum / (double)count, squares - sum * sum / (double)count, min, max, (int64_t)zeros};
+    return (Moments){
+        (double)count, shift + sum / (double)count, squares - sum * sum / (double)count, min, max,
+        (int64_t)zeros};
 }
 
 static void add_elements(Moments *all, Elem elem, const char *bytes, size_t first, size_t end)
@@ -70,7 +75,8 @@ static void add_counted_units(Moments *all, Elem elem, Str bytes)
     unsigned bits = elem_info(elem)->bits, unit_bits = GREATER(bits, 8);
     uint32_t *counts = ALLOCATE(uint32_t, 1u << unit_bits);
     for (size_t at = 0; at < bytes.length; at += unit_bits / 8)
-        counts[(uint8_t)bytes.data[at] | (unit_bits == 16 ? (uint8_t)bytes.data[at + 1] << 8 : 0)]++;
+        counts[(uint8_t)bytes.data[at] |
+               (unit_bits == 16 ? (uint8_t)bytes.data[at + 1] << 8 : 0)]++;
     for (uint32_t unit = 0; unit < 1u << unit_bits; unit++) {
         for (unsigned part = 0; counts[unit] && part < unit_bits / bits; part++) {
             double number;
@@ -81,10 +87,12 @@ static void add_counted_units(Moments *all, Elem elem, Str bytes)
     free(counts);
 }
 
-static bool measure_data(const Tensor *tensor, const TensorData *data, WeightStats *stats, Progress *progress)
+static bool measure_data(const Tensor *tensor, const TensorData *data, WeightStats *stats,
+                         Progress *progress)
 {
     const ElemInfo *info = elem_info(tensor->elem);
-    size_t count = (size_t)data->count * (info->class == CLASS_COMPLEX ? 2 : 1), bits = info->bits / (info->class == CLASS_COMPLEX ? 2u : 1u);
+    size_t count = (size_t)data->count * (info->class == CLASS_COMPLEX ? 2 : 1),
+           bits = info->bits / (info->class == CLASS_COMPLEX ? 2u : 1u);
     Moments all = {.min = NAN, .max = NAN};
     for (size_t first = 0, end; first < count; first = end) {
         end = LESSER(count, first + PIECE_ELEMENTS);
@@ -99,7 +107,8 @@ static bool measure_data(const Tensor *tensor, const TensorData *data, WeightSta
         if (!progress_advance(progress, piece.length))
             return false;
     }
-    add_number(&all, 0, GREATER(tensor->count - data->count, 0)); // What a sparse tensor leaves out.
+    add_number(&all, 0,
+               GREATER(tensor->count - data->count, 0)); // What a sparse tensor leaves out.
     stats->min = all.min;
     stats->max = all.max;
     stats->mean = all.count > 0 ? all.mean : NAN;
@@ -131,7 +140,8 @@ static void *measure_batch(void *argument)
         if (stats->is_ready)
             continue;
         stats->hash = 0;
-        stats->is_readable = tensor->elem != ELEM_STRING && tensor_open(batch->model, tensor, &data, &ignored);
+        stats->is_readable =
+            tensor->elem != ELEM_STRING && tensor_open(batch->model, tensor, &data, &ignored);
         bool is_done = !stats->is_readable || measure_data(tensor, &data, stats, batch->progress);
         if (stats->is_readable)
             tensor_close(&data);
@@ -140,14 +150,19 @@ static void *measure_batch(void *argument)
     return NULL;
 }
 
-void weights_measure(const Model *model, WeightStats *stats, const IdList *chosen, Progress *progress)
+void weights_measure(const Model *model, WeightStats *stats, const IdList *chosen,
+                     Progress *progress)
 {
-    Batch batch = {model, stats, chosen, chosen ? chosen->count : model->weights.count, .progress = progress};
+    Batch batch = {model, stats, chosen, chosen ? chosen->count : model->weights.count,
+                   .progress = progress};
     double bytes;
     model_parameters(model, &bytes);
     progress_begin(progress, "reading weights", (uint64_t)fmin(bytes, 0x1p62));
     cpu_set_t processors;
-    int wanted = bytes < 4e6 || sched_getaffinity(0, sizeof processors, &processors) ? 1 : LESSER(CPU_COUNT(&processors), MOST_THREADS), started = 0;
+    int wanted = bytes < 4e6 || sched_getaffinity(0, sizeof processors, &processors)
+                     ? 1
+                     : LESSER(CPU_COUNT(&processors), MOST_THREADS),
+        started = 0;
     pthread_t helpers[MOST_THREADS];
     while (started + 1 < wanted && !pthread_create(&helpers[started], NULL, measure_batch, &batch))
         started++;
@@ -167,7 +182,9 @@ WeightId *weights_find_twins(const Model *model, const WeightStats *stats)
         twins[id] = id;
         if (!stats[id].is_ready || !stats[id].is_readable || tensor->storage == STORED_SPARSE)
             continue;
-        const uint64_t key[] = {stats[id].hash, tensor->elem, str_hash((Str){(const char *)tensor->dims, tensor->rank * sizeof *tensor->dims})};
+        const uint64_t key[] = {
+            stats[id].hash, tensor->elem,
+            str_hash((Str){(const char *)tensor->dims, tensor->rank * sizeof *tensor->dims})};
         uint32_t kind = intern_copy(&keys, BYTES_OF(key), &arena);
         if (kind == firsts.count)
             VEC_PUSH(firsts, id);
@@ -179,7 +196,8 @@ WeightId *weights_find_twins(const Model *model, const WeightStats *stats)
     return twins;
 }
 
-int64_t weight_histogram(const Model *model, WeightId weight, const WeightStats *stats, double *bins)
+int64_t weight_histogram(const Model *model, WeightId weight, const WeightStats *stats,
+                         double *bins)
 {
     const Tensor *tensor = &model->weights.items[weight].tensor;
     TensorData data;
@@ -216,7 +234,8 @@ void weight_write_values(const Model *model, WeightId weight, uint32_t most, Tex
         double number;
         text_add(text, i ? " " : "");
         if (tensor->elem == ELEM_STRING) {
-            text_printf(text, "\"%s\"", i < strings.count ? arena_safe(&arena, strings.items[i]) : "");
+            text_printf(text, "\"%s\"",
+                        i < strings.count ? arena_safe(&arena, strings.items[i]) : "");
         } else if (tensor->elem == ELEM_INT64) {
             text_add_int(text, elem_read_int(tensor->elem, data.bytes.data, i));
         } else {

@@ -5,7 +5,8 @@
 static bool is_size_operand(const Inference *inference, NodeId node, uint32_t index)
 {
     Str type = node_op(inference->model, node)->type;
-    if (word_in(type, "ConstantOfShape Range If HannWindow HammingWindow BlackmanWindow MelWeightMatrix"))
+    if (word_in(type,
+                "ConstantOfShape Range If HannWindow HammingWindow BlackmanWindow MelWeightMatrix"))
         return true;
     if (word_in(type, "Pad OneHot Loop"))
         return str_is(type, "Loop") ? index < 2 : index % 2;
@@ -13,8 +14,11 @@ static bool is_size_operand(const Inference *inference, NodeId node, uint32_t in
         return index;
     const Fact *fact = inference_fact(inference, node_input(inference->model, node, index));
     return index && elem_is_integer(fact->elem) && elem_info(fact->elem)->bits >= 32 &&
-           (str_starts(type, "Reduce") || (word_in(type, "Gather GatherElements") && fact->count == 1) ||
-            word_in(type, "Reshape Expand Tile Squeeze Unsqueeze Slice Split TopK CumSum Trilu STFT DFT Col2Im CenterCropPad AffineGrid SequenceAt SequenceInsert SplitToSequence"));
+           (str_starts(type, "Reduce") ||
+            (word_in(type, "Gather GatherElements") && fact->count == 1) ||
+            word_in(type,
+                    "Reshape Expand Tile Squeeze Unsqueeze Slice Split TopK CumSum Trilu STFT DFT "
+                    "Col2Im CenterCropPad AffineGrid SequenceAt SequenceInsert SplitToSequence"));
 }
 
 static void mark_deciding(Document *document, GraphId graph, bool *decides)
@@ -35,9 +39,13 @@ static void mark_deciding(Document *document, GraphId graph, bool *decides)
                 if (decides[parameter] && value_argument(model, parameter) != NO_ID)
                     decides[value_argument(model, parameter)] = true;
         }
-        bool reads_shape_only = word_in(node_op(model, node)->type, "Shape Size") || node_callee(model, node) != NO_ID;
-        for (uint32_t index = 0; index < node_inputs(model, node).count && !reads_shape_only; index++)
-            if (node_input(model, node, index) != NO_ID && ((feeds_sizes && !(index && node_is(model, node, "CastLike"))) || is_size_operand(document->inference, node, index)))
+        bool reads_shape_only =
+            word_in(node_op(model, node)->type, "Shape Size") || node_callee(model, node) != NO_ID;
+        for (uint32_t index = 0; index < node_inputs(model, node).count && !reads_shape_only;
+             index++)
+            if (node_input(model, node, index) != NO_ID &&
+                ((feeds_sizes && !(index && node_is(model, node, "CastLike"))) ||
+                 is_size_operand(document->inference, node, index)))
                 decides[node_input(model, node, index)] = true;
     }
 }
@@ -49,8 +57,10 @@ bool *find_withheld(Document *document)
     mark_deciding(document, MAIN_GRAPH, flags);
     for (ValueId value = 0; value < model->values.count; value++) {
         NodeId producer = value_producer(model, value);
-        bool is_constant = model_value(model, value)->kind == VALUE_INITIALIZER || (producer != NO_ID && node_is(model, producer, "Constant"));
-        flags[value] = is_constant && !(flags[value] && fact_cells(inference_fact(document->inference, value)));
+        bool is_constant = model_value(model, value)->kind == VALUE_INITIALIZER ||
+                           (producer != NO_ID && node_is(model, producer, "Constant"));
+        flags[value] = is_constant &&
+                       !(flags[value] && fact_cells(inference_fact(document->inference, value)));
     }
     return flags;
 }

@@ -25,7 +25,8 @@ static int drain(int source, const char *path, Error *error)
         total += (size_t)got;
         errno = EFBIG;
     }
-    error_set(error, "%s: %s", path, errno == EFBIG ? "a stream is limited to 2 GiB" : strerror(errno));
+    error_set(error, "%s: %s", path,
+              errno == EFBIG ? "a stream is limited to 2 GiB" : strerror(errno));
     if (copy >= 0)
         close(copy);
     return -1;
@@ -59,7 +60,10 @@ static bool map_descriptor(MappedFile *file, const char *path, Error *error)
 bool file_map(MappedFile *file, const char *path, Error *error)
 {
     bool is_stdin = !strcmp(path, "-");
-    *file = (MappedFile){STR(""), is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC), is_stdin};
+    *file = (MappedFile){STR(""),
+                         is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : open(path, O_RDONLY | O_CLOEXEC),
+                         is_stdin};
     if (map_descriptor(file, path, error))
         return true;
     file_unmap(file);
@@ -88,7 +92,9 @@ static int open_draft(const OutputFile *output)
     char *folder = strdup(output->path);
     int descriptor = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
     free(folder);
-    return descriptor >= 0 ? descriptor : open(output->draft_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    return descriptor >= 0
+               ? descriptor
+               : open(output->draft_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
 }
 
 bool output_open(OutputFile *output, const char *path, Error *error)
@@ -102,7 +108,8 @@ bool output_open(OutputFile *output, const char *path, Error *error)
     int descriptor = -1;
     if (is_direct)
         descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    else if (output->path && asprintf(&output->draft_path, "%s.%d.part", output->path, getpid()) > 0)
+    else if (output->path &&
+             asprintf(&output->draft_path, "%s.%d.part", output->path, getpid()) > 0)
         descriptor = open_draft(output);
     output->stream = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
     if (output->stream)
@@ -119,14 +126,16 @@ static bool publish(const OutputFile *output)
     snprintf(link_path, sizeof link_path, "/proc/self/fd/%d", fileno(output->stream));
     if (fstat(fileno(output->stream), &status))
         return false;
-    if (!status.st_nlink && linkat(AT_FDCWD, link_path, AT_FDCWD, output->draft_path, AT_SYMLINK_FOLLOW))
+    if (!status.st_nlink &&
+        linkat(AT_FDCWD, link_path, AT_FDCWD, output->draft_path, AT_SYMLINK_FOLLOW))
         return false;
     return !rename(output->draft_path, output->path);
 }
 
 bool output_commit(OutputFile *output, Error *error)
 {
-    bool is_written = !fflush(output->stream) && !ferror(output->stream) && (!output->draft_path || publish(output));
+    bool is_written = !fflush(output->stream) && !ferror(output->stream) &&
+                      (!output->draft_path || publish(output));
     if (!is_written)
         error_set(error, "cannot write %s: %s", output->path, strerror(errno));
     output_discard(output);

@@ -24,7 +24,8 @@ static Human scaled(double amount, const char *const *units, size_t unit_count)
     bool is_whole = fabs(amount) >= 99.95 || (!unit && amount == floor(amount));
     int decimals = is_whole ? 0 : fabs(amount) >= 9.995 ? 1 : 2;
     Human human;
-    snprintf(human.text, sizeof human.text, fabs(amount) < 1e9 ? "%.*f%s" : "%.*e%s", decimals, amount, units[unit]);
+    snprintf(human.text, sizeof human.text, fabs(amount) < 1e9 ? "%.*f%s" : "%.*e%s", decimals,
+             amount, units[unit]);
     return human;
 }
 

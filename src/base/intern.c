@@ -11,7 +11,8 @@ static struct InternSlot *slot_for(const Interner *interner, Str key, uint32_t h
 {
     for (uint32_t at = hash;; at++) {
         struct InternSlot *slot = &interner->slots[at & (interner->slot_count - 1)];
-        if (!slot->id_plus_one || (slot->hash == hash && str_equal(interner->keys.items[slot->id_plus_one - 1], key)))
+        if (!slot->id_plus_one ||
+            (slot->hash == hash && str_equal(interner->keys.items[slot->id_plus_one - 1], key)))
             return slot;
     }
 }
@@ -57,7 +58,8 @@ uint32_t intern(Interner *interner, Str key)
 
 uint32_t intern_find(const Interner *interner, Str key)
 {
-    return interner->slots ? slot_for(interner, key, (uint32_t)str_hash(key))->id_plus_one - 1 : NO_ID;
+    return interner->slots ? slot_for(interner, key, (uint32_t)str_hash(key))->id_plus_one - 1
+                           : NO_ID;
 }
 
 void interner_free(Interner *interner)

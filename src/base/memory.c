@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { FIRST_BLOCK_BYTES = 4 << 10, LARGEST_BLOCK_BYTES = 8 << 20, HUGE_PAGE_BYTES = 2 << 20, PAGE_BYTES = 4096 };
+enum {
+    FIRST_BLOCK_BYTES = 4 << 10,
+    LARGEST_BLOCK_BYTES = 8 << 20,
+    HUGE_PAGE_BYTES = 2 << 20,
+    PAGE_BYTES = 4096
+};
 
 #if __has_feature(address_sanitizer) || defined(__SANITIZE_ADDRESS__)
 enum { GUARD_BYTES = 8 };
@@ -69,7 +74,8 @@ void *vec_grow(void *items, uint32_t *capacity, size_t size)
 
 static void add_block(Arena *arena, size_t needed)
 {
-    size_t bytes = arena->blocks ? LESSER(arena->blocks->bytes * 2, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+    size_t bytes =
+        arena->blocks ? LESSER(arena->blocks->bytes * 2, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
     bytes = GREATER(bytes, needed + sizeof(struct ArenaBlock));
     struct ArenaBlock *block = memory_zeroed(1, bytes);
     *block = (struct ArenaBlock){arena->blocks, bytes};

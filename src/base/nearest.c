@@ -16,7 +16,8 @@ static size_t edit_distance(Str a, Str b, size_t limit)
         size_t from = i > limit ? i - limit : 1, to = LESSER(b.length, i + limit);
         size_t diagonal = row[from - 1], least = row[from - 1] = from == 1 ? i : limit + 1;
         for (size_t j = from; j <= to; j++) {
-            size_t replaced = diagonal + (tolower((uint8_t)a.data[i - 1]) != tolower((uint8_t)b.data[j - 1]));
+            size_t replaced =
+                diagonal + (tolower((uint8_t)a.data[i - 1]) != tolower((uint8_t)b.data[j - 1]));
             diagonal = row[j];
             row[j] = LESSER(replaced, LESSER(row[j], row[j - 1]) + 1);
             least = LESSER(least, row[j]);

@@ -16,7 +16,8 @@ static Character character_at(Str s, size_t at)
     if ((uint8_t)s.data[at] < 0x80)
         return (Character){s.data[at], 1};
     int32_t code;
-    utf8proc_ssize_t bytes = utf8proc_iterate((const uint8_t *)s.data + at, (utf8proc_ssize_t)(s.length - at), &code);
+    utf8proc_ssize_t bytes =
+        utf8proc_iterate((const uint8_t *)s.data + at, (utf8proc_ssize_t)(s.length - at), &code);
     return bytes > 0 ? (Character){code, (size_t)bytes} : (Character){-1, 1};
 }
 
@@ -26,7 +27,8 @@ static bool is_printable(int32_t code)
         return code >= ' ' && code != 0x7F;
     utf8proc_category_t category = utf8proc_category(code);
     return category != UTF8PROC_CATEGORY_CC && category != UTF8PROC_CATEGORY_CF &&
-           category != UTF8PROC_CATEGORY_CN && category != UTF8PROC_CATEGORY_ZL && category != UTF8PROC_CATEGORY_ZP;
+           category != UTF8PROC_CATEGORY_CN && category != UTF8PROC_CATEGORY_ZL &&
+           category != UTF8PROC_CATEGORY_ZP;
 }
 
 static size_t columns_of(Character c)

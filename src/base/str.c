@@ -157,7 +157,8 @@ void text_add_repeated(Text *text, char c, size_t count)
 void text_add_int(Text *text, int64_t number)
 {
     char digits[24];
-    text_add_str(text, (Str){digits, (size_t)snprintf(digits, sizeof digits, "%lld", (long long)number)});
+    text_add_str(text,
+                 (Str){digits, (size_t)snprintf(digits, sizeof digits, "%lld", (long long)number)});
 }
 
 void text_vprintf(Text *text, const char *format, va_list arguments)

@@ -76,8 +76,9 @@ bool worker_finish(Worker *worker, bool kill_first, Error *error)
     for (Str rest = last; rest.length;)
         last = str_split(&rest, '\n');
     if (WIFSIGNALED(status))
-        return error_set(error, "it ended on signal %d (%s)%s%.*s", WTERMSIG(status), strsignal(WTERMSIG(status)),
-                         last.length ? ": " : "", (int)last.length, last.data);
+        return error_set(error, "it ended on signal %d (%s)%s%.*s", WTERMSIG(status),
+                         strsignal(WTERMSIG(status)), last.length ? ": " : "", (int)last.length,
+                         last.data);
     if (last.length)
         return error_set(error, "%.*s", (int)last.length, last.data);
     return error_set(error, "it exited with status %d", WEXITSTATUS(status));

@@ -16,10 +16,13 @@ int run_check(Run *run)
         return EXIT_UNUSABLE;
     const Findings *findings = document_findings(run->document);
     if (run->options->is_json) {
-        json_write(stdout, json_pack("{s:o, s:b}", "findings", json_of_findings(run->document, ids_of(rows)), "weights_read", reads_weights));
+        json_write(stdout, json_pack("{s:o, s:b}", "findings",
+                                     json_of_findings(run->document, ids_of(rows)), "weights_read",
+                                     reads_weights));
     } else {
         run_write_findings(run, ids_of(rows));
-        printf("%s: %s.%s\n", arena_safe(&run->document->arena, str_of(run->model->path)), findings_summary(findings, &run->document->arena),
+        printf("%s: %s.%s\n", arena_safe(&run->document->arena, str_of(run->model->path)),
+               findings_summary(findings, &run->document->arena),
                reads_weights ? "" : " The weights were not read; --weights looks for NaN in them.");
     }
     free(rows.items);

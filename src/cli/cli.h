@@ -6,7 +6,22 @@
 enum { EXIT_FINE, EXIT_FAULTS, EXIT_UNUSABLE };
 
 typedef enum {
-    BROWSE, INFO, CHECK, NODES, VALUES, WEIGHTS, MODULES, OPS, SHAPES, WHY, EXPLAIN, PROFILE, EXPORT, DIFF, DOCTOR, COMMAND_COUNT,
+    BROWSE,
+    INFO,
+    CHECK,
+    NODES,
+    VALUES,
+    WEIGHTS,
+    MODULES,
+    OPS,
+    SHAPES,
+    WHY,
+    EXPLAIN,
+    PROFILE,
+    EXPORT,
+    DIFF,
+    DOCTOR,
+    COMMAND_COUNT,
 } CommandId;
 
 typedef struct {
@@ -24,7 +39,15 @@ typedef struct {
     double tolerance;
 } Options;
 
-typedef enum { TAKES_NOTHING, TAKES_TEXT, TAKES_FILE, TAKES_TEXTS, TAKES_FILES, TAKES_INTEGER, TAKES_REAL } Takes;
+typedef enum {
+    TAKES_NOTHING,
+    TAKES_TEXT,
+    TAKES_FILE,
+    TAKES_TEXTS,
+    TAKES_FILES,
+    TAKES_INTEGER,
+    TAKES_REAL
+} Takes;
 
 typedef struct {
     const char *name;
@@ -61,9 +84,10 @@ void options_free(Options *options);
 void write_help(FILE *stream, CommandId command);
 bool write_generated(FILE *stream, const char *kind, Error *error); // A man page, or completions.
 
-bool run_analyse(Run *run);    // Makes run->document, with a profile if --load names one.
+bool run_analyse(Run *run); // Makes run->document, with a profile if --load names one.
 void run_measure_weights(Run *run, const IdList *chosen);
-bool run_choose_rows(Run *run, const Table *table, const char *default_sort, IdVec *rows); // By --where, --sort, --top.
+bool run_choose_rows(Run *run, const Table *table, const char *default_sort,
+                     IdVec *rows); // By --where, --sort, --top.
 void run_write_findings(Run *run, IdList rows);
 
 int run_browser(Run *run);

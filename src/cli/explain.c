@@ -14,7 +14,10 @@ static bool read_message(Run *run, Text *message)
         text_add_str(message, (Str){piece, got});
     for (uint32_t i = 1; i < operands->count && !is_piped; i++)
         text_printf(message, "%s ", operands->items[i]);
-    return str_trim(text_str(message)).length || error_set(&run->error, "there is no message to explain: give it as an argument, or on standard input");
+    return str_trim(text_str(message)).length ||
+           error_set(
+               &run->error,
+               "there is no message to explain: give it as an argument, or on standard input");
 }
 
 static void write_text(Run *run, const Explanation *explanation)
@@ -23,7 +26,9 @@ static void write_text(Run *run, const Explanation *explanation)
     lines_add(&lines, 0, NO_ID, "%s", explanation->basis)->tone = TONE_FAINT;
     for (uint32_t i = 0; i < explanation->nodes.count; i++) {
         if (i)
-            lines_add(&lines, 0, NO_ID, "or %s (#%u)", node_title(run->model, explanation->nodes.items[i], &lines.arena), explanation->nodes.items[i]);
+            lines_add(&lines, 0, NO_ID, "or %s (#%u)",
+                      node_title(run->model, explanation->nodes.items[i], &lines.arena),
+                      explanation->nodes.items[i]);
         else
             describe_node_briefly(run->document, explanation->nodes.items[0], &lines);
     }
@@ -40,10 +45,13 @@ int run_explain(Run *run)
     if (is_ready) {
         Explanation explanation;
         Text decoded = {0};
- explain_error(run->document, text_decode(text_str(&message), &decoded), &explanation);
- free(decoded.data);
+        explain_error(run->document, text_decode(text_str(&message), &decoded), &explanation);
+        free(decoded.data);
         if (run->options->is_json)
-            json_write(stdout, json_pack("{s:s, s:o, s:o}", "basis", explanation.basis, "nodes", json_of_rows(&nodes_table, run->document, ids_of(explanation.nodes)), "cause", json_of_lines(run->model, &explanation.cause)));
+            json_write(stdout, json_pack("{s:s, s:o, s:o}", "basis", explanation.basis, "nodes",
+                                         json_of_rows(&nodes_table, run->document,
+                                                      ids_of(explanation.nodes)),
+                                         "cause", json_of_lines(run->model, &explanation.cause)));
         else
             write_text(run, &explanation);
         explanation_free(&explanation);

@@ -6,15 +6,24 @@
 static bool export_selection(Run *run, Lines *log)
 {
     const Options *options = run->options;
-    ExportOptions how = {options->folds, options->simplifies, options->fixes, options->keeps_weights};
+    ExportOptions how = {options->folds, options->simplifies, options->fixes,
+                         options->keeps_weights};
     Selection selection;
     if (!options->output && !options->bug_report)
-        return error_set(&run->error, "say where to write: -o FILE.svg, .png, .dot or .onnx, or --bug-report DIR");
+        return error_set(
+            &run->error,
+            "say where to write: -o FILE.svg, .png, .dot or .onnx, or --bug-report DIR");
     if (!run_analyse(run) ||
-        !select_nodes(run->document, &(SelectionRequest){options->around, options->from, options->to, options->inside, options->where, options->depth}, &selection, &run->error))
+        !select_nodes(run->document,
+                      &(SelectionRequest){options->around, options->from, options->to,
+                                          options->inside, options->where, options->depth},
+                      &selection, &run->error))
         return false;
-    bool is_written = (!options->output || export_file(run->document, &selection, &how, options->output, NULL, log, &run->error)) &&
-                      (!options->bug_report || export_bug_report(run->document, selection.focus, &how, options->bug_report, NULL, log, &run->error));
+    bool is_written =
+        (!options->output ||
+         export_file(run->document, &selection, &how, options->output, NULL, log, &run->error)) &&
+        (!options->bug_report || export_bug_report(run->document, selection.focus, &how,
+                                                   options->bug_report, NULL, log, &run->error));
     free(selection.nodes.items);
     return is_written;
 }

@@ -1,9 +1,11 @@
 // --help, the man page and shell completions, all from the one table.
 #include "cli.h"
 
-static const char query_help[] = "attn   op:Conv,Gemm   name:/layer\\.[0-3]/   in:encoder.layer.3   type:float16   rank:4\n"
-                                 "  shape:[batch,...]   time>1ms   bytes>10MB   is:dynamic   -is:constant   MatMul->*->Softmax";
-static const char exit_help[] = "0 fine; 1 errors found, the run failed, or diff differs; 2 bad usage or an unreadable file";
+static const char query_help[] =
+    "attn   op:Conv,Gemm   name:/layer\\.[0-3]/   in:encoder.layer.3   type:float16   rank:4\n"
+    "  shape:[batch,...]   time>1ms   bytes>10MB   is:dynamic   -is:constant   MatMul->*->Softmax";
+static const char exit_help[] =
+    "0 fine; 1 errors found, the run failed, or diff differs; 2 bad usage or an unreadable file";
 
 static bool takes_file(const Option *option)
 {
@@ -16,22 +18,29 @@ void write_help(FILE *stream, CommandId id)
     if (id == BROWSE) {
         fputs("onnxtop: htop for ONNX models\n\nUsage:\n", stream);
         for (const Command *each = commands; each < commands + COMMAND_COUNT; each++)
-            fprintf(stream, "  onnxtop %s%s%-*s %s\n", each->name, *each->name ? " " : "", 21 - (int)strlen(each->name) - !!*each->name, each->operands, each->summary);
+            fprintf(stream, "  onnxtop %s%s%-*s %s\n", each->name, *each->name ? " " : "",
+                    21 - (int)strlen(each->name) - !!*each->name, each->operands, each->summary);
     } else {
-        fprintf(stream, "Usage: onnxtop %s %s [OPTIONS]\n%s.\n", command->name, command->operands, command->summary);
+        fprintf(stream, "Usage: onnxtop %s %s [OPTIONS]\n%s.\n", command->name, command->operands,
+                command->summary);
     }
-    fputs(id == BROWSE ? "\nOptions (`onnxtop COMMAND --help` lists each command's own):\n" : "\nOptions:\n", stream);
+    fputs(id == BROWSE ? "\nOptions (`onnxtop COMMAND --help` lists each command's own):\n"
+                       : "\nOptions:\n",
+          stream);
     for (const Option *option = option_table; option->name; option++) {
         if (!(option->commands >> id & 1))
             continue;
-        int written = option->letter ? fprintf(stream, "  -%c, --%s", option->letter, option->name) : fprintf(stream, "  --%s", option->name);
-        fprintf(stream, " %-*s %s\n", 24 - written, option->argument ? option->argument : "", option->help);
+        int written = option->letter ? fprintf(stream, "  -%c, --%s", option->letter, option->name)
+                                     : fprintf(stream, "  --%s", option->name);
+        fprintf(stream, " %-*s %s\n", 24 - written, option->argument ? option->argument : "",
+                option->help);
     }
     fputs("\nExamples:\n", stream);
     for (const Command *each = commands; each < commands + COMMAND_COUNT; each++)
         if (id == BROWSE || each == command)
             fprintf(stream, "  %s\n", each->example);
-    fprintf(stream, "\nQueries, for --where and the browser's /:\n  %s\n\nExit status: %s.\n", query_help, exit_help);
+    fprintf(stream, "\nQueries, for --where and the browser's /:\n  %s\n\nExit status: %s.\n",
+            query_help, exit_help);
 }
 
 static void write_roff(FILE *stream, const char *text)
@@ -47,14 +56,17 @@ static void write_roff(FILE *stream, const char *text)
 
 static void write_man(FILE *stream)
 {
-    fputs(".TH ONNXTOP 1 \"\" \"onnxtop " ONNXTOP_VERSION "\"\n.SH NAME\nonnxtop \\- browse, check, profile and draw ONNX models\n.SH COMMANDS\n", stream);
+    fputs(".TH ONNXTOP 1 \"\" \"onnxtop " ONNXTOP_VERSION
+          "\"\n.SH NAME\nonnxtop \\- browse, check, profile and draw ONNX models\n.SH COMMANDS\n",
+          stream);
     for (const Command *command = commands; command < commands + COMMAND_COUNT; command++) {
         fprintf(stream, ".TP\n\\fBonnxtop %s\\fR %s\n", command->name, command->operands);
         write_roff(stream, command->summary);
     }
     fputs(".SH OPTIONS\n", stream);
     for (const Option *option = option_table; option->name; option++) {
-        fprintf(stream, ".TP\n\\fB\\-\\-%s\\fR %s\n", option->name, option->argument ? option->argument : "");
+        fprintf(stream, ".TP\n\\fB\\-\\-%s\\fR %s\n", option->name,
+                option->argument ? option->argument : "");
         write_roff(stream, option->help);
     }
     fputs(".SH EXAMPLES\n.nf\n", stream);
@@ -81,15 +93,20 @@ static void write_command_names(FILE *stream, uint32_t chosen)
 
 static void write_bash(FILE *stream)
 {
-    fputs("_onnxtop() {\n  local word=${COMP_WORDS[COMP_CWORD]} words\n  case ${COMP_WORDS[1]} in\n", stream);
+    fputs(
+        "_onnxtop() {\n  local word=${COMP_WORDS[COMP_CWORD]} words\n  case ${COMP_WORDS[1]} in\n",
+        stream);
     for (CommandId id = COMMAND_COUNT; id--;) {
         fprintf(stream, "    %s) words='", id == BROWSE ? "*" : commands[id].name);
         write_option_names(stream, id);
         fputs("' ;;\n", stream);
     }
-    fputs("  esac\n  if [[ $word != -* ]]; then\n    ((COMP_CWORD == 1)) || return\n    words='", stream);
+    fputs("  esac\n  if [[ $word != -* ]]; then\n    ((COMP_CWORD == 1)) || return\n    words='",
+          stream);
     write_command_names(stream, UINT32_MAX);
-    fputs("'\n  fi\n  COMPREPLY=($(compgen -W \"$words\" -- \"$word\"))\n}\ncomplete -o default -F _onnxtop onnxtop\n", stream);
+    fputs("'\n  fi\n  COMPREPLY=($(compgen -W \"$words\" -- \"$word\"))\n}\ncomplete -o default -F "
+          "_onnxtop onnxtop\n",
+          stream);
 }
 
 // Within single quotes, for any of the shells, and within zsh's brackets.
@@ -106,7 +123,10 @@ static void write_zsh(FILE *stream)
     for (const Option *option = option_table; option->name; option++) {
         fprintf(stream, "  '*--%s[", option->name);
         write_quoted(stream, option->help);
-        fprintf(stream, "]%s' \\\n", takes_file(option) ? ":file:_files" : option->argument ? ":value: " : "");
+        fprintf(stream, "]%s' \\\n",
+                takes_file(option) ? ":file:_files"
+                : option->argument ? ":value: "
+                                   : "");
     }
     fputs("  '1: :{_alternative \"commands:command:(", stream);
     write_command_names(stream, UINT32_MAX);
@@ -116,14 +136,20 @@ static void write_zsh(FILE *stream)
 static void write_fish(FILE *stream)
 {
     for (CommandId id = INFO; id < COMMAND_COUNT; id++) {
-        fprintf(stream, "complete -c onnxtop -n __fish_use_subcommand -a %s -d '", commands[id].name);
+        fprintf(stream, "complete -c onnxtop -n __fish_use_subcommand -a %s -d '",
+                commands[id].name);
         write_quoted(stream, commands[id].summary);
         fputs("'\n", stream);
     }
     for (const Option *option = option_table; option->name; option++) {
-        fprintf(stream, "complete -c onnxtop -l %s%s -n '%s__fish_seen_subcommand_from", option->name, takes_file(option) ? " -r" : option->argument ? " -x" : "",
+        fprintf(stream, "complete -c onnxtop -l %s%s -n '%s__fish_seen_subcommand_from",
+                option->name,
+                takes_file(option) ? " -r"
+                : option->argument ? " -x"
+                                   : "",
                 option->commands & 1u << BROWSE ? "not " : "");
-        write_command_names(stream, option->commands & 1u << BROWSE ? ~option->commands : option->commands);
+        write_command_names(stream,
+                            option->commands & 1u << BROWSE ? ~option->commands : option->commands);
         fputs("' -d '", stream);
         write_quoted(stream, option->help);
         fputs("'\n", stream);
@@ -132,7 +158,11 @@ static void write_fish(FILE *stream)
 
 bool write_generated(FILE *stream, const char *kind, Error *error)
 {
-    static const struct { const char *kind; void (*write)(FILE *); } writers[] = {{"man", write_man}, {"bash", write_bash}, {"zsh", write_zsh}, {"fish", write_fish}};
+    static const struct {
+        const char *kind;
+        void (*write)(FILE *);
+    } writers[] = {
+        {"man", write_man}, {"bash", write_bash}, {"zsh", write_zsh}, {"fish", write_fish}};
     for (size_t i = 0; i < COUNT_OF(writers); i++) {
         if (!strcmp(kind, writers[i].kind)) {
             writers[i].write(stream);

@@ -22,7 +22,10 @@ static Page standard_page(void)
     struct winsize size = {0};
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
     bool is_terminal = !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    return (Page){stdout, is_terminal && !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0, size.ws_col};
+    return (Page){stdout,
+                  is_terminal && !(no_colour && *no_colour) && terminal &&
+                      strcmp(terminal, "dumb") != 0,
+                  size.ws_col};
 }
 
 static bool open_model(Run *run)
@@ -35,7 +38,8 @@ static bool open_model(Run *run)
         if (!bindings_parse_shape(&run->bindings, str_of(options->shapes.items[i]), &run->error))
             return false;
     run->model = model_open(options->operands.items[0], &run->error);
-    return run->model && inputs_bind_files(run->model, options->profile.inputs, &run->bindings, &run->error);
+    return run->model &&
+           inputs_bind_files(run->model, options->profile.inputs, &run->bindings, &run->error);
 }
 
 static int dispatch(Run *run)
@@ -48,7 +52,8 @@ static int dispatch(Run *run)
     else if (options->generate)
         return write_generated(stdout, options->generate, &run->error) ? EXIT_FINE : EXIT_UNUSABLE;
     else
-        return !options->operands.count || open_model(run) ? commands[options->command].run(run) : EXIT_UNUSABLE;
+        return !options->operands.count || open_model(run) ? commands[options->command].run(run)
+                                                           : EXIT_UNUSABLE;
     return EXIT_FINE;
 }
 
@@ -57,7 +62,8 @@ int main(int argc, char **argv)
     signal(SIGBUS, end_on_changed_file);
     signal(SIGXFSZ, SIG_IGN); // A file that grows past a limit is then an ordinary write error.
     if (argc > 2 && !strcmp(argv[1], "--worker"))
-        _exit((strcmp(argv[2], "layout") ? profile_worker_main : layout_worker_main)(argc - 2, argv + 2));
+        _exit((strcmp(argv[2], "layout") ? profile_worker_main : layout_worker_main)(argc - 2,
+                                                                                     argv + 2));
     Options options;
     Run run = {&options, .page = standard_page()};
     int status = options_parse(&options, argc, argv, &run.error) ? dispatch(&run) : EXIT_UNUSABLE;

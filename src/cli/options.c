@@ -18,13 +18,17 @@ static bool store(Options *options, const Option *option, const char *argument, 
     case TAKES_TEXTS:
     case TAKES_FILES: VEC_PUSH(*(Words *)field, argument); break;
     case TAKES_INTEGER:
-        if (!str_to_int(str_trim(str_of(argument)), field) || *(int64_t *)field < 0 || *(int64_t *)field > MOST_COUNT)
-            return error_set(error, "--%s takes a whole number from 0 to %s, not '%s'", option->name, human_count(MOST_COUNT).text, argument);
+        if (!str_to_int(str_trim(str_of(argument)), field) || *(int64_t *)field < 0 ||
+            *(int64_t *)field > MOST_COUNT)
+            return error_set(error, "--%s takes a whole number from 0 to %s, not '%s'",
+                             option->name, human_count(MOST_COUNT).text, argument);
         break;
     case TAKES_REAL:
         *(double *)field = strtod(argument, &end);
-        if (end == argument || (*end && strcmp(end, "s") != 0) || !(*(double *)field >= 0 && *(double *)field <= MOST_COUNT))
-            return error_set(error, "--%s takes a number of 0 or more, such as 0.5, not '%s'", option->name, argument);
+        if (end == argument || (*end && strcmp(end, "s") != 0) ||
+            !(*(double *)field >= 0 && *(double *)field <= MOST_COUNT))
+            return error_set(error, "--%s takes a number of 0 or more, such as 0.5, not '%s'",
+                             option->name, argument);
     }
     return true;
 }
@@ -40,7 +44,8 @@ static bool refuse_option(const char *word, bool lacks_argument, Error *error)
         nearest_offer(&nearest, str_of(option->name));
     for (size_t i = 0; i < nearest.count; i++)
         nearest.best[i].name = str_of(arena_printf(&arena, "--%s", nearest.best[i].name.data));
-    error_set(error, "cannot use the option '%s'.%s", word, nearest.count ? nearest_hint(&nearest, &arena) : " See --help.");
+    error_set(error, "cannot use the option '%s'.%s", word,
+              nearest.count ? nearest_hint(&nearest, &arena) : " See --help.");
     arena_free(&arena);
     return false;
 }
@@ -50,10 +55,13 @@ static bool read_options(Options *options, int argc, char **argv, uint64_t *give
     struct option longs[MOST_OPTIONS] = {{0}};
     int count = 0;
     for (; option_table[count].name; count++)
-        longs[count] = (struct option){option_table[count].name, option_table[count].argument != NULL, NULL, option_table[count].letter ? option_table[count].letter : FIRST_LONG_CODE + count};
+        longs[count] = (struct option){
+            option_table[count].name, option_table[count].argument != NULL, NULL,
+            option_table[count].letter ? option_table[count].letter : FIRST_LONG_CODE + count};
     opterr = optind = 0;
     // A leading - hands over operands in order, so options may follow them in any environment.
-    for (int code, at = 1; (code = getopt_long(argc, argv, "-:o:hV", longs, NULL)) != -1; at = optind) {
+    for (int code, at = 1; (code = getopt_long(argc, argv, "-:o:hV", longs, NULL)) != -1;
+         at = optind) {
         int index = 0;
         while (index < count && longs[index].val != code)
             index++;
@@ -83,7 +91,8 @@ static bool read_command(Options *options, Error *error)
             if (strcmp(operands->items[at], commands[id].name) != 0)
                 continue;
             options->command = id;
-            memmove(operands->items + at, operands->items + at + 1, (--operands->count - at) * sizeof *operands->items);
+            memmove(operands->items + at, operands->items + at + 1,
+                    (--operands->count - at) * sizeof *operands->items);
             return true;
         }
     }
@@ -93,7 +102,8 @@ static bool read_command(Options *options, Error *error)
     Arena arena = {0};
     for (CommandId id = INFO; id < COMMAND_COUNT; id++)
         nearest_offer(&nearest, str_of(commands[id].name));
-    error_set(error, "there is no command or file '%s'.%s", operands->items[0], nearest_hint(&nearest, &arena));
+    error_set(error, "there is no command or file '%s'.%s", operands->items[0],
+              nearest_hint(&nearest, &arena));
     arena_free(&arena);
     return false;
 }
@@ -108,13 +118,25 @@ bool options_parse(Options *options, int argc, char **argv, Error *error)
     if (options->wants_help || options->wants_version || options->generate)
         return true;
     // With --profile and no terminal this is the profile command, so its options pass too.
-    uint32_t allowed = 1u << options->command | (options->command == BROWSE && options->wants_profile && !isatty(STDOUT_FILENO) ? 1u << PROFILE : 0);
+    uint32_t allowed =
+        1u << options->command |
+        (options->command == BROWSE && options->wants_profile && !isatty(STDOUT_FILENO)
+             ? 1u << PROFILE
+             : 0);
     for (int index = 0; option_table[index].name; index++)
         if (given >> index & 1 && !(option_table[index].commands & allowed))
-            return error_set(error, "--%s is not an option of %s; see `onnxtop %s --help`", option_table[index].name, *command->name ? command->name : "the browser",
-                             commands[*command->name ? (int)options->command : __builtin_ctz(option_table[index].commands)].name);
-    if (options->operands.count < command->least_operands || options->operands.count > command->most_operands)
-        return error_set(error, "%s; usage: onnxtop %s%s%s [OPTIONS], or see --help", options->operands.count < command->least_operands ? "something is missing" : "too many arguments (quote a name that has spaces)",
+            return error_set(error, "--%s is not an option of %s; see `onnxtop %s --help`",
+                             option_table[index].name,
+                             *command->name ? command->name : "the browser",
+                             commands[*command->name ? (int)options->command
+                                                     : __builtin_ctz(option_table[index].commands)]
+                                 .name);
+    if (options->operands.count < command->least_operands ||
+        options->operands.count > command->most_operands)
+        return error_set(error, "%s; usage: onnxtop %s%s%s [OPTIONS], or see --help",
+                         options->operands.count < command->least_operands
+                             ? "something is missing"
+                             : "too many arguments (quote a name that has spaces)",
                          command->name, *command->name ? " " : "", command->operands);
     return true;
 }

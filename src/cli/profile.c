@@ -9,7 +9,8 @@ enum { USUAL_ROWS = 20, USUAL_TOTALS = 8, POLL_MS = 200 };
 // A signal ends the program at once, and the worker then cleans up after itself.
 static bool measure(Run *run)
 {
-    Profiling *profiling = profiling_start(run->model, &run->bindings, &run->options->profile, &run->error);
+    Profiling *profiling =
+        profiling_start(run->model, &run->bindings, &run->options->profile, &run->error);
     ProfilingState state = profiling ? PROFILING_BUSY : PROFILING_REFUSED;
     bool shows_stage = isatty(STDERR_FILENO);
     while (state == PROFILING_BUSY) {
@@ -24,7 +25,8 @@ static bool measure(Run *run)
             fprintf(stderr, "\r%-40s\r", state == PROFILING_BUSY ? profiling_stage(profiling) : "");
     }
     profiling_stop(profiling);
-    return state == PROFILING_DONE && (run->profile || error_set(&run->error, "the worker gave no profile"));
+    return state == PROFILING_DONE &&
+           (run->profile || error_set(&run->error, "the worker gave no profile"));
 }
 
 // They are opened first, so that a path that cannot be written is refused before the long part.
@@ -32,7 +34,8 @@ static bool open_outputs(Run *run, OutputFile *outputs)
 {
     const char *const paths[] = {run->options->save, run->options->perfetto, run->options->csv};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (paths[i] && (!model_guard_output(run->model, paths[i], &run->error) || !output_open(&outputs[i], paths[i], &run->error)))
+        if (paths[i] && (!model_guard_output(run->model, paths[i], &run->error) ||
+                         !output_open(&outputs[i], paths[i], &run->error)))
             return false;
     return true;
 }
@@ -59,7 +62,9 @@ static void write_totals(Run *run, const Table *table)
         table_sort(table, run->document, table_find_column(table, "time_us"), false, &rows, NULL);
     // Modules keep their tree, so only those that matter are listed.
     FOR_IDS (row, ids_of(rows))
-        if (table == &ops_table ? kept < USUAL_TOTALS && document_op_time_us(run->document, row) > 0 : document_module_time_us(run->document, row) >= run->profile->total_us / 10)
+        if (table == &ops_table
+                ? kept < USUAL_TOTALS && document_op_time_us(run->document, row) > 0
+                : document_module_time_us(run->document, row) >= run->profile->total_us / 10)
             rows.items[kept++] = row;
     if (kept > 1) {
         putchar('\n');
@@ -89,7 +94,8 @@ static void write_text(Run *run, IdList rows, const Lines *comparison)
     // Notes about the model itself belong to `check`.
     const Findings *all = document_findings(run->document);
     for (uint32_t i = 0; i < all->list.count; i++)
-        if (all->list.items[i].severity != SEVERITY_NOTE || !strcmp(all->list.items[i].code, "not-finite"))
+        if (all->list.items[i].severity != SEVERITY_NOTE ||
+            !strcmp(all->list.items[i].code, "not-finite"))
             VEC_PUSH(findings, i);
     run_write_findings(run, ids_of(findings));
     free(findings.items);
@@ -117,14 +123,19 @@ int run_profile(Run *run)
     OutputFile outputs[3] = {{0}};
     Profile *baseline = NULL;
     IdVec rows = {0};
-    bool is_done = profile_check_options(&options->profile, &run->error) && (!options->baseline || (baseline = profile_load(NULL, options->baseline, &run->error))) &&
-                   open_outputs(run, outputs) && (options->load || measure(run)) && run_analyse(run) && run_choose_rows(run, &kernels_table, "time_us", &rows) &&
-                   write_outputs(run, outputs, ids_of(rows));
+    bool is_done =
+        profile_check_options(&options->profile, &run->error) &&
+        (!options->baseline || (baseline = profile_load(NULL, options->baseline, &run->error))) &&
+        open_outputs(run, outputs) && (options->load || measure(run)) && run_analyse(run) &&
+        run_choose_rows(run, &kernels_table, "time_us", &rows) &&
+        write_outputs(run, outputs, ids_of(rows));
     if (is_done)
         write_report(run, ids_of(rows), baseline);
     for (size_t i = 0; i < COUNT_OF(outputs); i++)
         output_discard(&outputs[i]);
     profile_free(baseline);
     free(rows.items);
-    return !is_done ? EXIT_UNUSABLE : findings_count(&run->profile->findings, SEVERITY_ERROR) ? EXIT_FAULTS : EXIT_FINE;
+    return !is_done                                                  ? EXIT_UNUSABLE
+           : findings_count(&run->profile->findings, SEVERITY_ERROR) ? EXIT_FAULTS
+                                                                     : EXIT_FINE;
 }

@@ -4,7 +4,8 @@
 
 bool run_analyse(Run *run)
 {
-    if (run->options->load && !(run->profile = profile_load(run->model, run->options->load, &run->error)))
+    if (run->options->load &&
+        !(run->profile = profile_load(run->model, run->options->load, &run->error)))
         return false;
     // Shapes and costs are shown at the sizes that ran, unless the user gave others.
     Bindings bindings = {0};
@@ -14,7 +15,8 @@ bool run_analyse(Run *run)
         run->document = document_new(run->model, &bindings, NULL, &ignored);
     }
     bindings_free(&bindings);
-    if (!run->document && !(run->document = document_new(run->model, &run->bindings, NULL, &run->error)))
+    if (!run->document &&
+        !(run->document = document_new(run->model, &run->bindings, NULL, &run->error)))
         return false;
     if (run->profile)
         document_set_profile(run->document, run->profile);
@@ -46,7 +48,8 @@ bool run_choose_rows(Run *run, const Table *table, const char *default_sort, IdV
     uint32_t column = sort ? table_find_column(table, sort + (*sort == '-')) : 0;
     if (column == NO_ID || !column_is_present(run->document, &table->columns[column], IN_ALL))
         return refuse_column(run, table, sort);
-    Query *query = options->where ? query_parse(run->document, str_of(options->where), &run->error) : NULL;
+    Query *query =
+        options->where ? query_parse(run->document, str_of(options->where), &run->error) : NULL;
     if (options->where && !query)
         return false;
     *rows = table_all_rows(table, run->document);

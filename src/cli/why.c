@@ -4,7 +4,8 @@
 int run_why(Run *run)
 {
     Named named;
-    if (!model_find(run->model, str_of(run->options->operands.items[1]), &named, &run->error) || !run_analyse(run))
+    if (!model_find(run->model, str_of(run->options->operands.items[1]), &named, &run->error) ||
+        !run_analyse(run))
         return EXIT_UNUSABLE;
     if (named.value == NO_ID) {
         error_set(&run->error, "that node has no first output to explain");
@@ -13,7 +14,9 @@ int run_why(Run *run)
     Lines lines = {0};
     why_value(run->document->inference, named.value, &lines);
     if (run->options->is_json)
-        json_write(stdout, json_pack("{s:o, s:o}", "value", json_of_row(&values_table, run->document, named.value), "chain", json_of_lines(run->model, &lines)));
+        json_write(stdout, json_pack("{s:o, s:o}", "value",
+                                     json_of_row(&values_table, run->document, named.value),
+                                     "chain", json_of_lines(run->model, &lines)));
     else
         page_write_lines(&run->page, &lines);
     lines_free(&lines);

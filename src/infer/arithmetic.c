@@ -15,7 +15,8 @@ Cell real_cell(double real, Elem elem)
     if (elem == ELEM_FLOAT32 && isfinite(real) && fabs(real) > FLT_MAX)
         return UNKNOWN_CELL;
     // Narrower floats are followed only where they are sure to be exact.
-    if (elem != ELEM_FLOAT32 && elem != ELEM_FLOAT64 && (elem_info(elem)->bits < 16 || fabs(real) > 256 || real != floor(real)))
+    if (elem != ELEM_FLOAT32 && elem != ELEM_FLOAT64 &&
+        (elem_info(elem)->bits < 16 || fabs(real) > 256 || real != floor(real)))
         return UNKNOWN_CELL;
     return (Cell){.divisor = DIM(0), .real = elem == ELEM_FLOAT32 ? (float)real : real};
 }
@@ -25,7 +26,10 @@ static Cell wrapped(DimPool *pool, Dim dim, Elem elem)
     const ElemInfo *info = elem_info(elem);
     int64_t number;
     if (!dim_to_int(pool, dim, &number)) // Sizes are taken to fit 32 bits.
-        return info->bits >= 32 && (info->class == CLASS_SIGNED || dim_at_most(pool, DIM(0), dim) == YES) ? int_cell(dim) : UNKNOWN_CELL;
+        return info->bits >= 32 &&
+                       (info->class == CLASS_SIGNED || dim_at_most(pool, DIM(0), dim) == YES)
+                   ? int_cell(dim)
+                   : UNKNOWN_CELL;
     if (elem == ELEM_UINT64 && number < 0)
         return UNKNOWN_CELL;
     return int_cell(dim_of(pool, elem_read_int(elem, &number, 0)));
@@ -34,7 +38,8 @@ static Cell wrapped(DimPool *pool, Dim dim, Elem elem)
 static Dim integer_power(DimPool *pool, Dim base, Dim exponent)
 {
     int64_t times;
-    if (!dim_to_int(pool, exponent, &times) || times < 0 || times > (dim_is_constant(pool, base) ? 52 : MOST_POWER))
+    if (!dim_to_int(pool, exponent, &times) || times < 0 ||
+        times > (dim_is_constant(pool, base) ? 52 : MOST_POWER))
         return DIM_UNKNOWN;
     Dim result = DIM(1);
     while (times--)
@@ -104,7 +109,8 @@ static Cell as_fraction(DimPool *pool, Cell cell, Elem elem)
 static bool is_exact(DimPool *pool, Cell fraction)
 {
     int64_t divisor;
-    return dim_to_int(pool, fraction.divisor, &divisor) && divisor > 0 && !(divisor & (divisor - 1));
+    return dim_to_int(pool, fraction.divisor, &divisor) && divisor > 0 &&
+           !(divisor & (divisor - 1));
 }
 
 static Cell make_fraction(DimPool *pool, Dim numerator, Dim divisor)
@@ -124,18 +130,29 @@ static Cell fraction_result(DimPool *pool, CellOp op, Elem elem, Cell first, Cel
     if (!cell_known(a) || !cell_known(b))
         return UNKNOWN_CELL;
     bool a_is_exact = is_exact(pool, a), b_is_exact = is_exact(pool, b);
-    bool has_one_rounding = (a_is_exact && (b_is_exact || cell_is_real(second))) || (b_is_exact && cell_is_real(first));
-    Dim left = dim_mul(pool, a.numerator, b.divisor), right = dim_mul(pool, b.numerator, a.divisor), both = dim_mul(pool, a.divisor, b.divisor);
+    bool has_one_rounding =
+        (a_is_exact && (b_is_exact || cell_is_real(second))) || (b_is_exact && cell_is_real(first));
+    Dim left = dim_mul(pool, a.numerator, b.divisor), right = dim_mul(pool, b.numerator, a.divisor),
+        both = dim_mul(pool, a.divisor, b.divisor);
     switch (op) {
-    case OP_MUL: return has_one_rounding ? make_fraction(pool, dim_mul(pool, a.numerator, b.numerator), both) : UNKNOWN_CELL;
+    case OP_MUL:
+        return has_one_rounding ? make_fraction(pool, dim_mul(pool, a.numerator, b.numerator), both)
+                                : UNKNOWN_CELL;
     case OP_DIV: return a_is_exact && b_is_exact ? make_fraction(pool, left, right) : UNKNOWN_CELL;
     case OP_POW: return dim_is(both, 1) ? int_cell(integer_power(pool, left, right)) : UNKNOWN_CELL;
-    case OP_FMOD: return dim_is(both, 1) ? int_cell(integer_result(pool, op, left, right)) : UNKNOWN_CELL;
+    case OP_FMOD:
+        return dim_is(both, 1) ? int_cell(integer_result(pool, op, left, right)) : UNKNOWN_CELL;
     case OP_ADD:
     case OP_SUB:
     case OP_MIN:
-    case OP_MAX: return a_is_exact || b_is_exact ? make_fraction(pool, integer_result(pool, op, left, right), both) : UNKNOWN_CELL;
-    default: return op != OP_MOD && (a_is_exact || b_is_exact) ? int_cell(integer_result(pool, op, left, right)) : UNKNOWN_CELL;
+    case OP_MAX:
+        return a_is_exact || b_is_exact
+                   ? make_fraction(pool, integer_result(pool, op, left, right), both)
+                   : UNKNOWN_CELL;
+    default:
+        return op != OP_MOD && (a_is_exact || b_is_exact)
+                   ? int_cell(integer_result(pool, op, left, right))
+                   : UNKNOWN_CELL;
     }
 }
 
@@ -143,7 +160,8 @@ static Cell fraction_result(DimPool *pool, CellOp op, Elem elem, Cell first, Cel
 static Cell settled(DimPool *pool, Cell cell, Elem elem)
 {
     int64_t numerator, divisor;
-    if (cell_is_real(cell) || !dim_to_int(pool, cell.numerator, &numerator) || !dim_to_int(pool, cell.divisor, &divisor))
+    if (cell_is_real(cell) || !dim_to_int(pool, cell.numerator, &numerator) ||
+        !dim_to_int(pool, cell.divisor, &divisor))
         return cell;
     return real_cell((double)numerator / (double)divisor, elem);
 }
@@ -164,15 +182,21 @@ Cell cell_binary(DimPool *pool, CellOp op, Elem elem, Cell a, Cell b)
 static Cell rounded(DimPool *pool, CellOp op, Elem elem, Cell a)
 {
     if (cell_is_real(a))
-        return real_cell(op == OP_FLOOR ? floor(a.real) : op == OP_CEIL ? ceil(a.real) : nearbyint(a.real), elem);
+        return real_cell(op == OP_FLOOR  ? floor(a.real)
+                         : op == OP_CEIL ? ceil(a.real)
+                                         : nearbyint(a.real),
+                         elem);
     if (op == OP_ROUND)
         return int_cell(cell_int(a));
-    return settled(pool, int_cell((op == OP_FLOOR ? dim_div : dim_div_up)(pool, a.numerator, a.divisor)), elem);
+    return settled(pool,
+                   int_cell((op == OP_FLOOR ? dim_div : dim_div_up)(pool, a.numerator, a.divisor)),
+                   elem);
 }
 
 Cell cell_unary(DimPool *pool, CellOp op, Elem elem, Cell a)
 {
-    Cell zero = cell_cast(pool, int_cell(DIM(0)), ELEM_INT64, elem), one = cell_cast(pool, int_cell(DIM(1)), ELEM_INT64, elem);
+    Cell zero = cell_cast(pool, int_cell(DIM(0)), ELEM_INT64, elem),
+         one = cell_cast(pool, int_cell(DIM(1)), ELEM_INT64, elem);
     switch (op) {
     case OP_NEG: return cell_binary(pool, OP_SUB, elem, zero, a);
     case OP_ABS: return cell_binary(pool, OP_MAX, elem, a, cell_unary(pool, OP_NEG, elem, a));
@@ -181,7 +205,11 @@ Cell cell_unary(DimPool *pool, CellOp op, Elem elem, Cell a)
     case OP_NOT: return int_cell(dim_sub(pool, DIM(1), cell_int(a)));
     case OP_SQRT: return cell_is_real(a) ? real_cell(sqrt(a.real), elem) : UNKNOWN_CELL;
     case OP_SIGN:
-        return cell_cast(pool, cell_binary(pool, OP_SUB, ELEM_INT64, cell_binary(pool, OP_GREATER, elem, a, zero), cell_binary(pool, OP_LESS, elem, a, zero)), ELEM_INT64, elem);
+        return cell_cast(pool,
+                         cell_binary(pool, OP_SUB, ELEM_INT64,
+                                     cell_binary(pool, OP_GREATER, elem, a, zero),
+                                     cell_binary(pool, OP_LESS, elem, a, zero)),
+                         ELEM_INT64, elem);
     default: return rounded(pool, op, elem, a);
     }
 }
@@ -191,7 +219,8 @@ Cell cell_cast(DimPool *pool, Cell cell, Elem from, Elem to)
     if (!cell_known(cell) || from == to)
         return cell;
     if (to == ELEM_BOOL)
-        return int_cell(cell_is_real(cell) ? DIM(cell.real != 0) : dim_differs(pool, cell.numerator, DIM(0)));
+        return int_cell(cell_is_real(cell) ? DIM(cell.real != 0)
+                                           : dim_differs(pool, cell.numerator, DIM(0)));
     if (elem_info(to)->class == CLASS_FLOAT) {
         cell = cell_is_real(cell) ? real_cell(cell.real, to) : settled(pool, cell, to);
         return cell_is_real(cell) || elem_info(to)->bits >= 32 ? cell : UNKNOWN_CELL;
@@ -201,6 +230,8 @@ Cell cell_cast(DimPool *pool, Cell cell, Elem from, Elem to)
     if (!cell_is_real(cell))
         return wrapped(pool, dim_div_toward_zero(pool, cell.numerator, cell.divisor), to);
     // What a float out of range becomes is up to the processor.
-    Cell whole = fabs(cell.real) < 0x1p63 ? int_cell(dim_of(pool, (int64_t)cell.real)) : UNKNOWN_CELL;
-    return dim_same(wrapped(pool, whole.numerator, to).numerator, whole.numerator) ? whole : UNKNOWN_CELL;
+    Cell whole =
+        fabs(cell.real) < 0x1p63 ? int_cell(dim_of(pool, (int64_t)cell.real)) : UNKNOWN_CELL;
+    return dim_same(wrapped(pool, whole.numerator, to).numerator, whole.numerator) ? whole
+                                                                                   : UNKNOWN_CELL;
 }

@@ -6,13 +6,15 @@
 
 void bindings_add_dim(Bindings *bindings, Str name, int64_t size)
 {
-    VEC_PUSH(bindings->dims, (DimBinding){{arena_string(&bindings->arena, name), name.length}, size});
+    VEC_PUSH(bindings->dims,
+             (DimBinding){{arena_string(&bindings->arena, name), name.length}, size});
 }
 
 void bindings_add_shape(Bindings *bindings, Str input, Ints shape)
 {
     shape.items = arena_copy(&bindings->arena, shape.items, shape.count, sizeof *shape.items);
-    VEC_PUSH(bindings->shapes, (ShapeBinding){{arena_string(&bindings->arena, input), input.length}, shape});
+    VEC_PUSH(bindings->shapes,
+             (ShapeBinding){{arena_string(&bindings->arena, input), input.length}, shape});
 }
 
 void bindings_append(Bindings *bindings, const Bindings *more)
@@ -41,7 +43,8 @@ static size_t span_of(Str text, size_t from, const char *set)
 static Str unquoted(Str name)
 {
     name = str_trim(name);
-    bool is_quoted = name.length > 1 && (name.data[0] == '\'' || name.data[0] == '"') && name.data[name.length - 1] == name.data[0];
+    bool is_quoted = name.length > 1 && (name.data[0] == '\'' || name.data[0] == '"') &&
+                     name.data[name.length - 1] == name.data[0];
     return is_quoted ? str_slice(name, 1, name.length - 1) : name;
 }
 
@@ -75,8 +78,12 @@ bool bindings_parse_dims(Bindings *bindings, Str text, Error *error)
 {
     for (Str rest = str_trim(text), name, value; rest.length;) {
         int64_t size;
-        if (!next_entry(&rest, "0123456789, ;", &name, &value) || !name.length || !read_size(value, &size))
-            return error_set(error, "cannot read '%.*s' as sizes: write NAME=N with a whole number of 0 or more, as in batch=1,seq=128", (int)text.length, text.data);
+        if (!next_entry(&rest, "0123456789, ;", &name, &value) || !name.length ||
+            !read_size(value, &size))
+            return error_set(error,
+                             "cannot read '%.*s' as sizes: write NAME=N with a whole number of 0 "
+                             "or more, as in batch=1,seq=128",
+                             (int)text.length, text.data);
         bindings_add_dim(bindings, name, size);
     }
     return true;
@@ -86,12 +93,15 @@ static bool read_shape(Bindings *bindings, Str name, Str text)
 {
     int64_t sizes[MOST_RANK];
     uint32_t rank = 0;
-    for (size_t at = span_of(text, 0, "[( "); at < text.length && !strchr("])", text.data[at]); rank++) {
+    for (size_t at = span_of(text, 0, "[( "); at < text.length && !strchr("])", text.data[at]);
+         rank++) {
         size_t end = span_of(text, at, "0123456789");
         if (rank == MOST_RANK || !read_size(str_slice(text, at, end), &sizes[rank]))
             return false;
         at = span_of(text, end, " ");
-        at = str_starts(str_slice(text, at, text.length), "\xC3\x97") ? at + 2 : LESSER(at + 1, span_of(text, at, "xX,*"));
+        at = str_starts(str_slice(text, at, text.length), "\xC3\x97")
+                 ? at + 2
+                 : LESSER(at + 1, span_of(text, at, "xX,*"));
         at = span_of(text, at, " ");
     }
     bindings_add_shape(bindings, name, (Ints){sizes, rank});
@@ -109,5 +119,9 @@ bool bindings_parse_shape(Bindings *bindings, Str text, Error *error)
     }
     while (is_read && rest.length)
         is_read = next_entry(&rest, signs, &name, &value) && read_shape(bindings, name, value);
-    return is_read || error_set(error, "cannot read '%.*s' as a shape: write INPUT=1x3x224x224, with whole numbers only", (int)text.length, text.data);
+    return is_read ||
+           error_set(
+               error,
+               "cannot read '%.*s' as a shape: write INPUT=1x3x224x224, with whole numbers only",
+               (int)text.length, text.data);
 }

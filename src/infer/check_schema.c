@@ -23,16 +23,23 @@ PRINTF_LIKE(3) static Fault because(Check *check, Fault fault, const char *forma
     return fault;
 }
 
-static Fault check_operands(Check *check, IdList operands, Span parameters, uint32_t least, const char *word)
+static Fault check_operands(Check *check, IdList operands, Span parameters, uint32_t least,
+                            const char *word)
 {
     const Schema *schema = check->schema;
-    if (operands.count && !schema_parameter(parameters, operands.count - 1) && !(schema->flags & RUNTIME_ONLY))
-        return because(check, FAULT_COUNT, "%s takes at most %u %s%s, and this node has %u.", schema->name, parameters.count, word, plural(parameters.count), operands.count);
+    if (operands.count && !schema_parameter(parameters, operands.count - 1) &&
+        !(schema->flags & RUNTIME_ONLY))
+        return because(check, FAULT_COUNT, "%s takes at most %u %s%s, and this node has %u.",
+                       schema->name, parameters.count, word, plural(parameters.count),
+                       operands.count);
     for (uint32_t i = 0; i < GREATER(least, LESSER(operands.count, parameters.count)); i++) {
         const Parameter *parameter = schema_parameter(parameters, i);
-        bool is_absent = i >= operands.count || (operands.items[i] == NO_ID && parameter->arity == REQUIRED);
+        bool is_absent =
+            i >= operands.count || (operands.items[i] == NO_ID && parameter->arity == REQUIRED);
         if (is_absent && parameter->arity != OPTIONAL)
-            return because(check, FAULT_COUNT, "%s needs the %s '%s' (number %u), and this node has none.", schema->name, word, parameter->name, i + 1);
+            return because(check, FAULT_COUNT,
+                           "%s needs the %s '%s' (number %u), and this node has none.",
+                           schema->name, word, parameter->name, i + 1);
     }
     return FAULT_NONE;
 }
@@ -48,8 +55,12 @@ static Fault refuse_attr(Check *check, const Attr *attr)
     uint32_t index = infer_attr_as_input(in->model, in->node, attr);
     const char *name = arena_safe(in->arena, nearest.wanted);
     if (index != NO_ID)
-        return because(check, FAULT_ATTR, "%s takes '%s' as input %u here, not as an attribute; `onnxtop export --fix` moves it.", check->schema->name, name, index + 1);
-    return because(check, FAULT_ATTR, "%s has no attribute '%s'.%s", check->schema->name, name, nearest_hint(&nearest, in->arena));
+        return because(
+            check, FAULT_ATTR,
+            "%s takes '%s' as input %u here, not as an attribute; `onnxtop export --fix` moves it.",
+            check->schema->name, name, index + 1);
+    return because(check, FAULT_ATTR, "%s has no attribute '%s'.%s", check->schema->name, name,
+                   nearest_hint(&nearest, in->arena));
 }
 
 static Fault check_attrs(Check *check)
@@ -62,11 +73,15 @@ static Fault check_attrs(Check *check)
         if (!wanted && !(schema->flags & RUNTIME_ONLY) && !str_starts(attr_name(model, attr), "__"))
             return refuse_attr(check, attr);
         if (wanted && wanted->kind != attr->kind)
-            return because(check, FAULT_ATTR, "The attribute '%s' must be of kind %s, and is of kind %s.", wanted->name, attr_kind_name(wanted->kind), attr_kind_name(attr->kind));
+            return because(check, FAULT_ATTR,
+                           "The attribute '%s' must be of kind %s, and is of kind %s.",
+                           wanted->name, attr_kind_name(wanted->kind), attr_kind_name(attr->kind));
     }
     FOR_SPAN (id, schema->attrs)
-        if (schema_attrs[id].is_required && !node_attr(model, check->in->node, schema_attrs[id].name))
-            return because(check, FAULT_ATTR, "%s needs the attribute '%s'.", schema->name, schema_attrs[id].name);
+        if (schema_attrs[id].is_required &&
+            !node_attr(model, check->in->node, schema_attrs[id].name))
+            return because(check, FAULT_ATTR, "%s needs the attribute '%s'.", schema->name,
+                           schema_attrs[id].name);
     return FAULT_NONE;
 }
 
@@ -76,7 +91,9 @@ static bool type_set_allows(const TypeSet *set, const Fact *fact)
     fact = is_optional ? fact->items : fact;
     bool is_sequence = fact->kind == TYPE_SEQUENCE;
     fact = is_sequence ? fact->items : fact;
-    uint32_t mask = is_optional ? (is_sequence ? set->optional_sequences : set->optional_tensors) : is_sequence ? set->sequences : set->tensors;
+    uint32_t mask = is_optional   ? (is_sequence ? set->optional_sequences : set->optional_tensors)
+                    : is_sequence ? set->sequences
+                                  : set->tensors;
     if (fact->kind != TYPE_TENSOR)
         return fact->kind != TYPE_MAP || set->has_maps;
     return fact->elem ? mask >> fact->elem & 1 : mask != 0;
@@ -88,15 +105,24 @@ static Fault refuse_type(Check *check, uint32_t index, const Parameter *paramete
     if (!check->why)
         return FAULT_TYPE;
     const TypeSet *set = &schema_type_sets[parameter->types];
-    text_printf(check->why, "%s does not accept %s as its '%s'; it takes ", check->schema->name, described(check->in, index), parameter->name);
+    text_printf(check->why, "%s does not accept %s as its '%s'; it takes ", check->schema->name,
+                described(check->in, index), parameter->name);
     uint32_t mask = set->tensors ? set->tensors : set->sequences | set->optional_tensors;
-    text_add(check->why, set->tensors ? "" : set->sequences ? "a sequence of " : mask ? "an optional " : "a map");
+    text_add(check->why, set->tensors     ? ""
+                         : set->sequences ? "a sequence of "
+                         : mask           ? "an optional "
+                                          : "a map");
     for (Elem elem = ELEM_FLOAT32; elem < ELEM_COUNT; elem++) {
         uint32_t later = mask >> elem >> 1;
         if (mask >> elem & 1)
-            text_printf(check->why, "%s%s", elem_info(elem)->name, !later ? "" : later & (later - 1) ? ", " : " or ");
+            text_printf(check->why, "%s%s", elem_info(elem)->name,
+                        !later                ? ""
+                        : later & (later - 1) ? ", "
+                                              : " or ");
     }
-    text_add(check->why, set->tensors && input(check->in, index)->kind == TYPE_TENSOR ? ". Put a Cast before it." : ".");
+    text_add(check->why, set->tensors && input(check->in, index)->kind == TYPE_TENSOR
+                             ? ". Put a Cast before it."
+                             : ".");
     return FAULT_TYPE;
 }
 
@@ -110,7 +136,8 @@ static bool is_odd_one(const Infer *in, uint32_t index, uint32_t other)
         return elem_is_integer(own);
     if (is_weight != (model_value(in->model, in->inputs.items[other])->weight != NO_ID))
         return !is_weight;
-    return elem_is_integer(own) ? elem_info(own)->bits <= elem_info(theirs)->bits : elem_info(own)->bits >= elem_info(theirs)->bits;
+    return elem_is_integer(own) ? elem_info(own)->bits <= elem_info(theirs)->bits
+                                : elem_info(own)->bits >= elem_info(theirs)->bits;
 }
 
 static Fault refuse_mixed_types(Check *check, uint32_t first, uint32_t second)
@@ -119,10 +146,14 @@ static Fault refuse_mixed_types(Check *check, uint32_t first, uint32_t second)
     check->operand = is_odd_one(in, second, first) ? second : first;
     if (!check->why)
         return FAULT_MIXED_TYPES;
-    Elem odd = input(in, check->operand)->elem, wanted = input(in, first + second - check->operand)->elem;
-    return because(check, FAULT_MIXED_TYPES, "%s needs operands of one type, and gets %s and %s. Cast %s from %s to %s before this node.",
+    Elem odd = input(in, check->operand)->elem,
+         wanted = input(in, first + second - check->operand)->elem;
+    return because(check, FAULT_MIXED_TYPES,
+                   "%s needs operands of one type, and gets %s and %s. Cast %s from %s to %s "
+                   "before this node.",
                    check->schema->name, described(in, first), described(in, second),
-                   value_label(in->model, in->inputs.items[check->operand], in->arena), elem_info(odd)->name, elem_info(wanted)->name);
+                   value_label(in->model, in->inputs.items[check->operand], in->arena),
+                   elem_info(odd)->name, elem_info(wanted)->name);
 }
 
 static Fault check_types(Check *check)
@@ -148,8 +179,12 @@ static Fault check_node(Check *check, bool attrs_are_clean)
 {
     const Schema *schema = check->schema;
     Fault fault = attrs_are_clean ? FAULT_NONE : check_attrs(check);
-    fault = fault ? fault : check_operands(check, check->in->inputs, schema->inputs, schema->least_inputs, "input");
-    fault = fault ? fault : check_operands(check, check->in->outputs, schema->outputs, schema->least_outputs, "output");
+    fault = fault ? fault
+                  : check_operands(check, check->in->inputs, schema->inputs, schema->least_inputs,
+                                   "input");
+    fault = fault ? fault
+                  : check_operands(check, check->in->outputs, schema->outputs,
+                                   schema->least_outputs, "output");
     return fault ? fault : check_types(check);
 }
 
@@ -165,7 +200,9 @@ static void set_output_types(const Check *check)
         if (bound)
             *output(in, i) = (Fact){TYPE_TENSOR, input(in, bound - 1)->elem};
         else if (set->tensors && !set->sequences && !set->has_maps)
-            *output(in, i) = (Fact){TYPE_TENSOR, set->tensors & (set->tensors - 1) ? ELEM_UNKNOWN : (uint8_t)__builtin_ctz(set->tensors)};
+            *output(in, i) = (Fact){TYPE_TENSOR, set->tensors & (set->tensors - 1)
+                                                     ? ELEM_UNKNOWN
+                                                     : (uint8_t)__builtin_ctz(set->tensors)};
     }
 }
 
@@ -178,7 +215,11 @@ static void write_valid_opsets(Infer *in, const OpInfo *op, Text *text)
         bool is_valid = schema && !schema->flags && !check_node(&(Check){in, schema}, false);
         if (first && !is_valid) {
             text_add(text, text->length ? ", and " : "");
-            text_printf(text, !schema ? "opset %d and later" : first + 1 == schema->since ? "opset %d" : "opsets %d", first);
+            text_printf(text,
+                        !schema                      ? "opset %d and later"
+                        : first + 1 == schema->since ? "opset %d"
+                                                     : "opsets %d",
+                        first);
             if (schema && first + 1 < schema->since)
                 text_printf(text, " to %d", schema->since - 1);
         }
@@ -193,7 +234,8 @@ static bool is_valid_later(Infer *in, const OpInfo *op)
 
 static Verdict refuse(Infer *in, const OpInfo *op)
 {
-    static const char *const codes[] = {"opset", "operand-count", "bad-attribute", "type-mismatch", "type-mismatch"};
+    static const char *const codes[] = {"opset", "operand-count", "bad-attribute", "type-mismatch",
+                                        "type-mismatch"};
     Text why = {0}, valid = {0};
     Check check = {in, op->schema, &why, .operand = NO_ID};
     const char *name = schemas[op->versions.first].name;
@@ -207,13 +249,16 @@ static Verdict refuse(Infer *in, const OpInfo *op)
     if (fault != FAULT_MIXED_TYPES)
         write_valid_opsets(in, op, &valid);
     // A newer opset, or a newer runtime, may allow what the schemas here do not.
-    bool is_sure = (op->opset == INT64_MAX || op->opset <= op->newest_opset || op->newest_opset < 0) &&
-                   !(fault == FAULT_TYPE && op->schema->flags & RUNTIME_ONLY);
+    bool is_sure =
+        (op->opset == INT64_MAX || op->opset <= op->newest_opset || op->newest_opset < 0) &&
+        !(fault == FAULT_TYPE && op->schema->flags & RUNTIME_ONLY);
     // Opset 1 was lax about types, but nobody mends a type by going back to it.
     bool is_opset = valid.length && (fault != FAULT_TYPE || is_valid_later(in, op));
     if (is_opset)
-        text_printf(&why, " The model imports opset %lld; as it stands, the node is valid at %s.", (long long)op->opset, valid.data);
-    Finding *finding = report(in, is_sure ? SEVERITY_ERROR : SEVERITY_WARNING, codes[is_opset ? 0 : fault], why.data);
+        text_printf(&why, " The model imports opset %lld; as it stands, the node is valid at %s.",
+                    (long long)op->opset, valid.data);
+    Finding *finding = report(in, is_sure ? SEVERITY_ERROR : SEVERITY_WARNING,
+                              codes[is_opset ? 0 : fault], why.data);
     if (finding && check.operand != NO_ID)
         finding->value = in->inputs.items[check.operand];
     free(why.data);
@@ -224,21 +269,30 @@ static Verdict refuse(Infer *in, const OpInfo *op)
 static Verdict report_unknown_op(Infer *in, const OpInfo *info)
 {
     const Op *op = node_op(in->model, in->node);
-    const char *name = arena_safe(in->arena, op->type), *domain = op->domain.length ? arena_safe(in->arena, op->domain) : "ai.onnx";
+    const char *name = arena_safe(in->arena, op->type),
+               *domain = op->domain.length ? arena_safe(in->arena, op->domain) : "ai.onnx";
     bool is_error = info->opset <= info->newest_opset;
     Nearest nearest = {.wanted = op->type};
     const char *home = NULL;
-    for (const Schema *schema = schemas; schema < schemas + schema_count && !in->is_quiet && !info->is_reported; schema++) {
+    for (const Schema *schema = schemas;
+         schema < schemas + schema_count && !in->is_quiet && !info->is_reported; schema++) {
         if (str_is(op->domain, schema->domain))
             nearest_offer(&nearest, str_of(schema->name));
         else if (str_is(op->type, schema->name) && !home)
             home = schema->domain[0] ? schema->domain : "ai.onnx";
     }
-    report(in, is_error ? SEVERITY_ERROR : SEVERITY_WARNING, "unknown-op",
-           arena_printf(in->arena, "%s has no implementation: the domain %s has no such op, and the file has no function for it. %s%s", name, domain,
-                        is_error ? "Export it as standard ops, or give it a domain of its own and a custom kernel."
-                                 : "It runs only where a custom-op library or a newer runtime supplies it.",
-                        home ? arena_printf(in->arena, " The domain %s has an op of that name.", home) : nearest_hint(&nearest, in->arena)));
+    report(
+        in, is_error ? SEVERITY_ERROR : SEVERITY_WARNING, "unknown-op",
+        arena_printf(
+            in->arena,
+            "%s has no implementation: the domain %s has no such op, and the file has no function "
+            "for it. %s%s",
+            name, domain,
+            is_error
+                ? "Export it as standard ops, or give it a domain of its own and a custom kernel."
+                : "It runs only where a custom-op library or a newer runtime supplies it.",
+            home ? arena_printf(in->arena, " The domain %s has an op of that name.", home)
+                 : nearest_hint(&nearest, in->arena)));
     return VERDICT_UNKNOWN;
 }
 
@@ -260,13 +314,18 @@ Verdict check_schema(Infer *in, OpInfo *op)
     }
     Span attrs = model_node(in->model, in->node)->attrs;
     Check check = {in, op->schema};
-    if (!op->schema || op->schema->flags & REMOVED || check_node(&check, op->has_clean_attrs && has_same_attrs(in->model, attrs, op->clean_attrs)))
+    if (!op->schema || op->schema->flags & REMOVED ||
+        check_node(&check,
+                   op->has_clean_attrs && has_same_attrs(in->model, attrs, op->clean_attrs)))
         return refuse(in, op);
     op->clean_attrs = attrs;
     op->has_clean_attrs = true;
     if (op->schema->flags & RUNTIME_ONLY && !op->schema->domain[0])
         report(in, SEVERITY_NOTE, "runtime-only-op",
-               arena_printf(in->arena, "%s is not in the ONNX specification at this opset. ONNX Runtime runs it; other tools will refuse it.", op->schema->name));
+               arena_printf(in->arena,
+                            "%s is not in the ONNX specification at this opset. ONNX Runtime runs "
+                            "it; other tools will refuse it.",
+                            op->schema->name));
     set_output_types(&check);
     return VERDICT_FINE;
 }

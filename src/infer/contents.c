@@ -7,11 +7,15 @@ enum { CELL_BUDGET = 16 << 20, CELLS_PAST_BUDGET = 8 };
 Cell *new_cells(Infer *in, Fact *fact)
 {
     ElemClass class = elem_info(fact->elem)->class;
-    int64_t most = in->engine->cells_made > CELL_BUDGET ? CELLS_PAST_BUDGET : class == CLASS_FLOAT ? MOST_REAL_CELLS : MOST_CELLS, count = 1, size;
+    int64_t most = in->engine->cells_made > CELL_BUDGET ? CELLS_PAST_BUDGET
+                   : class == CLASS_FLOAT               ? MOST_REAL_CELLS
+                                                        : MOST_CELLS,
+            count = 1, size;
     if (!fact->has_rank || class == CLASS_OTHER || class == CLASS_COMPLEX)
         return NULL;
     for (uint32_t axis = 0; axis < fact->rank; axis++)
-        if (!dim_to_int(in->pool, fact->dims[axis], &size) || size < 0 || size > most || (count *= size) > most)
+        if (!dim_to_int(in->pool, fact->dims[axis], &size) || size < 0 || size > most ||
+            (count *= size) > most)
             return NULL;
     Cell *cells = ARENA_NEW(in->arena, Cell, (size_t)count);
     in->engine->cells_made += (uint64_t)count;
@@ -63,7 +67,8 @@ void keep_contents(Fact *to, const Fact *from)
     to->greatest = from->greatest;
     int64_t count = 1;
     for (uint32_t axis = 0; axis < to->rank && from->cells; axis++)
-        if (!(to->dims[axis].code & 1) || static_size(to, axis) > MOST_CELLS || (count *= static_size(to, axis)) > MOST_CELLS)
+        if (!(to->dims[axis].code & 1) || static_size(to, axis) > MOST_CELLS ||
+            (count *= static_size(to, axis)) > MOST_CELLS)
             return;
     if (from->cells && count == from->count) {
         to->cells = from->cells;

@@ -5,14 +5,17 @@ enum { MOST_CONSTRAINTS = 4096 };
 
 Finding *report(Infer *in, Severity severity, const char *code, const char *message)
 {
-    return in->is_quiet ? NULL : findings_add(&in->engine->result->findings, severity, code, in->node, NO_ID, "%s", message);
+    return in->is_quiet ? NULL
+                        : findings_add(&in->engine->result->findings, severity, code, in->node,
+                                       NO_ID, "%s", message);
 }
 
 static const char unsure_branch[] = " This matters only when the branch that holds it runs.";
 
 bool fail(Infer *in, const char *code, const char *format, ...)
 {
-    // The runtime checks types and attributes as it loads, and sizes only on the path that it takes.
+    // The runtime checks types and attributes as it loads, and sizes only on the path that it
+    // takes.
     Reach reach = strcmp(code, "shape-mismatch") ? REACH_ALWAYS : in->engine->reach;
     in->engine->failures += !in->is_quiet;
     if (in->is_quiet || reach == REACH_NEVER)
@@ -24,8 +27,12 @@ bool fail(Infer *in, const char *code, const char *format, ...)
     va_start(arguments, format);
     const char *message = arena_vprintf(in->arena, format, arguments);
     va_end(arguments);
-    const char *caveat = is_guess ? " This rests on shapes that the file declares after an unknown op." : reach ? unsure_branch : "";
-    report(in, *caveat ? SEVERITY_WARNING : SEVERITY_ERROR, code, arena_printf(in->arena, "%s%s", message, caveat));
+    const char *caveat = is_guess
+                             ? " This rests on shapes that the file declares after an unknown op."
+                         : reach ? unsure_branch
+                                 : "";
+    report(in, *caveat ? SEVERITY_WARNING : SEVERITY_ERROR, code,
+           arena_printf(in->arena, "%s%s", message, caveat));
     return false;
 }
 
@@ -40,17 +47,23 @@ void promote_faults(Infer *in, uint32_t mark)
     for (uint32_t i = mark; i < findings->list.count && in->engine->reach == REACH_ALWAYS; i++) {
         Finding *finding = &findings->list.items[i];
         Str message = str_of(finding->message);
-        bool is_in_branch = finding->node != NO_ID && model_graph(in->model, model_node(in->model, finding->node)->graph)->owner == in->node;
+        bool is_in_branch =
+            finding->node != NO_ID &&
+            model_graph(in->model, model_node(in->model, finding->node)->graph)->owner == in->node;
         if (is_in_branch && str_ends(message, unsure_branch)) {
             finding->severity = SEVERITY_ERROR;
-            finding->message = arena_printf(&findings->arena, "%.*s The other branch fails too.", (int)(message.length - strlen(unsure_branch)), message.data);
+            finding->message =
+                arena_printf(&findings->arena, "%.*s The other branch fails too.",
+                             (int)(message.length - strlen(unsure_branch)), message.data);
         }
     }
 }
 
 const char *described(Infer *in, uint32_t index)
 {
-    return has_input(in, index) ? inference_describe(in->engine->result, in->inputs.items[index], in->arena) : "an attribute";
+    return has_input(in, index)
+               ? inference_describe(in->engine->result, in->inputs.items[index], in->arena)
+               : "an attribute";
 }
 
 const char *shown(Infer *in, Dim dim)
@@ -61,7 +74,8 @@ const char *shown(Infer *in, Dim dim)
 static void constrain(Infer *in, ConstraintKind kind, Dim a, Dim b)
 {
     Engine *engine = in->engine;
-    if (in->is_quiet || engine->reach != REACH_ALWAYS || !dim_is_formula(in->pool, a) || !dim_is_formula(in->pool, b))
+    if (in->is_quiet || engine->reach != REACH_ALWAYS || !dim_is_formula(in->pool, a) ||
+        !dim_is_formula(in->pool, b))
         return;
     const uint32_t key[] = {kind, a.code, b.code};
     uint32_t index = intern_find(&engine->constraint_keys, BYTES_OF(key));
@@ -78,7 +92,8 @@ static void constrain(Infer *in, ConstraintKind kind, Dim a, Dim b)
 Answer constraint_holds(const DimPool *pool, const Constraint *constraint, const int64_t *sizes)
 {
     int64_t a, b;
-    if (!dim_evaluate(pool, constraint->a, sizes, &a) || !dim_evaluate(pool, constraint->b, sizes, &b))
+    if (!dim_evaluate(pool, constraint->a, sizes, &a) ||
+        !dim_evaluate(pool, constraint->b, sizes, &b))
         return MAYBE;
     switch (constraint->kind) {
     case MUST_BROADCAST: return a == b || a == 1 || b == 1;
@@ -136,36 +151,50 @@ bool require_rank(Infer *in, uint32_t index, uint32_t least, uint32_t most)
     const Fact *fact = input(in, index);
     if (!fact->has_rank || (fact->rank >= least && fact->rank <= most))
         return true;
-    const char *wanted = least == most ? "" : most == MOST_RANK ? " or more" : arena_printf(in->arena, " to %u", most);
-    return fail_shape(in, "%s needs rank %u%s for its '%s', but %s has rank %u. %s", in->schema->name, least, wanted, parameter_name(in, index),
-                      described(in, index), fact->rank, fact->rank < least ? "Add the missing axis with Unsqueeze." : "Squeeze or Reshape it first.");
+    const char *wanted = least == most       ? ""
+                         : most == MOST_RANK ? " or more"
+                                             : arena_printf(in->arena, " to %u", most);
+    return fail_shape(in, "%s needs rank %u%s for its '%s', but %s has rank %u. %s",
+                      in->schema->name, least, wanted, parameter_name(in, index),
+                      described(in, index), fact->rank,
+                      fact->rank < least ? "Add the missing axis with Unsqueeze."
+                                         : "Squeeze or Reshape it first.");
 }
 
 bool require_size(Infer *in, uint32_t index, int64_t axis, Dim size, const char *meaning)
 {
     return may_equal(in, dim_at(input(in, index), axis), size) ||
-           fail_shape(in, "%s has %s on axis %lld, but as the '%s' of %s it needs %s: %s.", described(in, index), shown(in, dim_at(input(in, index), axis)),
-                      (long long)axis, parameter_name(in, index), in->schema->name, shown(in, size), meaning);
+           fail_shape(in, "%s has %s on axis %lld, but as the '%s' of %s it needs %s: %s.",
+                      described(in, index), shown(in, dim_at(input(in, index), axis)),
+                      (long long)axis, parameter_name(in, index), in->schema->name, shown(in, size),
+                      meaning);
 }
 
 bool require_one_element(Infer *in, uint32_t index)
 {
     return may_equal(in, fact_element_count(in->pool, input(in, index)), DIM(1)) ||
-           fail_shape(in, "%s needs a single number for its '%s', and gets %s.", in->schema->name, parameter_name(in, index), described(in, index));
+           fail_shape(in, "%s needs a single number for its '%s', and gets %s.", in->schema->name,
+                      parameter_name(in, index), described(in, index));
 }
 
 bool require_nonnegative(Infer *in, uint32_t index, Dim size)
 {
     return may_not_exceed(in, DIM(0), size) ||
-           fail_shape(in, "%s asks for a size of %s, and %s takes no negative sizes.%s", described(in, index), shown(in, size), in->schema->name,
-                      op_is(in, "Expand") ? " PyTorch's -1 for \"keep this axis\" is written 1 in ONNX." : "");
+           fail_shape(in, "%s asks for a size of %s, and %s takes no negative sizes.%s",
+                      described(in, index), shown(in, size), in->schema->name,
+                      op_is(in, "Expand")
+                          ? " PyTorch's -1 for \"keep this axis\" is written 1 in ONNX."
+                          : "");
 }
 
 bool require_axis(Infer *in, int64_t *axis, uint32_t rank)
 {
     if (*axis < -(int64_t)rank || *axis >= rank)
-        return fail_shape(in, "%s is given axis %lld, where there %s only %u for %s. An axis was probably lost before this node.", in->schema->name,
-                          (long long)*axis, rank == 1 ? "is" : "are", rank, described(in, 0));
+        return fail_shape(in,
+                          "%s is given axis %lld, where there %s only %u for %s. An axis was "
+                          "probably lost before this node.",
+                          in->schema->name, (long long)*axis, rank == 1 ? "is" : "are", rank,
+                          described(in, 0));
     *axis += *axis < 0 ? rank : 0;
     return true;
 }
@@ -211,8 +240,10 @@ static bool refuse_broadcast(Infer *in, uint32_t index, uint32_t from_end, Dim s
     uint32_t other = index ? 0 : 1; // For Expand, the sizes come from its second input.
     while (other + 1 < index && !dim_same(dim_at(input(in, other), -(int64_t)from_end), size))
         other++;
-    return fail_shape(in, "%s and %s do not broadcast: %s meets %s on axis -%u, where sizes must be equal or 1.", described(in, other),
-                      described(in, index), shown(in, size), shown(in, dim_at(input(in, index), -(int64_t)from_end)), from_end);
+    return fail_shape(
+        in, "%s and %s do not broadcast: %s meets %s on axis -%u, where sizes must be equal or 1.",
+        described(in, other), described(in, index), shown(in, size),
+        shown(in, dim_at(input(in, index), -(int64_t)from_end)), from_end);
 }
 
 bool require_broadcast(Infer *in, Shape *shape, uint32_t index, uint32_t rank)
@@ -244,6 +275,9 @@ bool require_stretch(Infer *in, uint32_t index, const Fact *target)
         else if (!dim_is(size, 1) && !dim_same(size, wanted))
             constrain(in, MUST_STRETCH_TO, size, wanted);
     }
-    return fits || fail_shape(in, "%s does not fit %s: as the '%s' of %s, each of its sizes must be equal or 1, and it may not add axes.",
-                              described(in, index), fact_text(in->pool, target, in->arena), parameter_name(in, index), in->schema->name);
+    return fits || fail_shape(in,
+                              "%s does not fit %s: as the '%s' of %s, each of its sizes must be "
+                              "equal or 1, and it may not add axes.",
+                              described(in, index), fact_text(in->pool, target, in->arena),
+                              parameter_name(in, index), in->schema->name);
 }

@@ -13,7 +13,8 @@ static OpInfo *op_info(Infer *in)
     OpInfo *info = &in->engine->ops[node->op];
     uint32_t function = model_graph(in->model, node->graph)->function;
     if (!info->is_ready)
-        *info = (OpInfo){.versions = schema_versions(op->domain, op->type), .rule = rule_for(op->domain, op->type),
+        *info = (OpInfo){.versions = schema_versions(op->domain, op->type),
+                         .rule = rule_for(op->domain, op->type),
                          .newest_opset = schema_newest_opset(op->domain)};
     if (!info->is_ready || info->function != function) {
         info->function = function;
@@ -55,19 +56,22 @@ void give_body_input(Infer *in, ValueId value, Fact fact)
 
 static void fill_from_declared(Infer *in, ValueId value)
 {
-    Fact *fact = &in->facts[value], declared = fact_declared(in, model_value(in->model, value)->declared);
+    Fact *fact = &in->facts[value],
+         declared = fact_declared(in, model_value(in->model, value)->declared);
     if (fact->kind == TYPE_UNKNOWN) {
         *fact = declared;
     } else if (fact->kind == TYPE_TENSOR && declared.kind == TYPE_TENSOR) {
         fact->elem = fact->elem ? fact->elem : declared.elem;
         if (!fact->has_rank)
-            *fact = (Fact){TYPE_TENSOR, fact->elem, .has_rank = declared.has_rank, .rank = declared.rank, .dims = declared.dims};
+            *fact = (Fact){TYPE_TENSOR, fact->elem, .has_rank = declared.has_rank,
+                           .rank = declared.rank, .dims = declared.dims};
     }
 }
 
 static void withhold_contents(Infer *in, ValueId value)
 {
-    if (in->engine->is_withheld && in->engine->is_withheld[value] && in->facts[value].kind == TYPE_TENSOR) {
+    if (in->engine->is_withheld && in->engine->is_withheld[value] &&
+        in->facts[value].kind == TYPE_TENSOR) {
         in->facts[value].cells = NULL;
         in->facts[value].count = 0;
     }
@@ -80,7 +84,7 @@ static void finish_outputs(Infer *in, Trust trust, bool keeps_types)
             continue;
         Fact *fact = &in->facts[value];
         Trust own = (Trust)GREATER(trust, fact->trust);
- withhold_contents(in, value);
+        withhold_contents(in, value);
         if (own == TRUST_POISONED) {
             bool keeps = keeps_types && fact->kind == TYPE_TENSOR;
             *fact = (Fact){keeps ? TYPE_TENSOR : TYPE_UNKNOWN, keeps ? fact->elem : ELEM_UNKNOWN};
@@ -102,7 +106,8 @@ static bool infer_call(Infer *in, GraphId callee)
     for (uint32_t i = 0; i < results.count; i++)
         *output(in, i) = in->facts[results.items[i]];
     return (in->inputs.count <= parameters.count && in->outputs.count <= results.count) ||
-           fail(in, "operand-count", "It has %u inputs and %u outputs, but its function takes %u and gives %u.",
+           fail(in, "operand-count",
+                "It has %u inputs and %u outputs, but its function takes %u and gives %u.",
                 in->inputs.count, in->outputs.count, parameters.count, results.count);
 }
 
@@ -113,7 +118,8 @@ static IdList present_inputs(Infer *in)
     ValueId *copy = NULL;
     for (uint32_t i = 0; i < inputs.count; i++) {
         ValueId value = inputs.items[i];
-        while (value != NO_ID && model_value(in->model, value)->kind == VALUE_INPUT && graph_is_call(in->model, model_value(in->model, value)->graph))
+        while (value != NO_ID && model_value(in->model, value)->kind == VALUE_INPUT &&
+               graph_is_call(in->model, model_value(in->model, value)->graph))
             value = value_argument(in->model, value);
         if (value != NO_ID || inputs.items[i] == NO_ID)
             continue;
@@ -176,7 +182,8 @@ static void infer_node(Infer *in, NodeId id)
     const Node *node = model_node(model, id);
     in->node = id;
     in->outputs = node_outputs(model, id);
-    in->inputs = model_graph(model, node->graph)->function == NO_ID ? node_inputs(model, id) : present_inputs(in);
+    in->inputs = model_graph(model, node->graph)->function == NO_ID ? node_inputs(model, id)
+                                                                    : present_inputs(in);
     in->is_quiet = in->engine->is_trial;
     FOR_IDS (value, in->outputs)
         if (value != NO_ID)
@@ -186,8 +193,10 @@ static void infer_node(Infer *in, NodeId id)
     if (node_op(model, id)->function == NO_ID) {
         infer_op(in);
     } else {
-        GraphId callee = node_callee(model, id); // None if it recurses, which is reported elsewhere.
-        finish_outputs(in, callee != NO_ID && infer_call(in, callee) ? TRUST_INFERRED : TRUST_POISONED, true);
+        GraphId callee =
+            node_callee(model, id); // None if it recurses, which is reported elsewhere.
+        finish_outputs(
+            in, callee != NO_ID && infer_call(in, callee) ? TRUST_INFERRED : TRUST_POISONED, true);
     }
     infer_bodies_as_declared(in);
 }
@@ -204,9 +213,11 @@ static void infer_graph(Infer *outer, GraphId id)
         if (info->kind == VALUE_INITIALIZER) {
             in.facts[value] = fact_of_tensor(&in, &in.model->weights.items[info->weight].tensor);
             withhold_contents(&in, value);
- check_declared(&in, value);
-        } else if (info->kind == VALUE_UNDEFINED || (info->kind == VALUE_OUTPUT && graph->first_unsorted != NO_ID)) {
-            in.facts[value] = (Fact){.trust = TRUST_POISONED}; // In a cycle, it is read before it is made.
+            check_declared(&in, value);
+        } else if (info->kind == VALUE_UNDEFINED ||
+                   (info->kind == VALUE_OUTPUT && graph->first_unsorted != NO_ID)) {
+            in.facts[value] =
+                (Fact){.trust = TRUST_POISONED}; // In a cycle, it is read before it is made.
         }
     }
     FOR_IDS (node, graph_order(in.model, id)) {
@@ -233,11 +244,14 @@ uint32_t infer_body(Infer *in, GraphId body, Reach reach, bool is_trial)
     return engine->failures - failures;
 }
 
-Inference *infer_model(const Model *model, const Bindings *bindings, Progress *progress, Error *error)
+Inference *infer_model(const Model *model, const Bindings *bindings, Progress *progress,
+                       Error *error)
 {
     Inference *result = ALLOCATE(Inference, 1);
-    *result = (Inference){model, dim_pool_new(), .facts = ALLOCATE(Fact, model->values.count), .reach = ALLOCATE(uint8_t, model->graphs.count)};
-    Engine engine = {result, progress, bindings->is_withheld, .ops = ALLOCATE(OpInfo, model->ops.count)};
+    *result = (Inference){model, dim_pool_new(), .facts = ALLOCATE(Fact, model->values.count),
+                          .reach = ALLOCATE(uint8_t, model->graphs.count)};
+    Engine engine = {result, progress, bindings->is_withheld,
+                     .ops = ALLOCATE(OpInfo, model->ops.count)};
     Infer in = {&engine, model, result->pool, &result->arena, result->facts, NO_ID};
     progress_begin(progress, "inferring shapes", model->nodes.count);
     bool is_bound = bind_inputs(&in, bindings, error);

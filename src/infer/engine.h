@@ -38,4 +38,5 @@ Verdict check_schema(Infer *in, OpInfo *op);
 void check_structure(Inference *inference);
 void check_declared(Infer *in, ValueId value);
 Dim declared_dim(Infer *in, DeclaredDim dim); // Unknown unless it is a size or made of known names.
-Finding *report(Infer *in, Severity severity, const char *code, const char *message); // NULL if quiet.
+Finding *report(Infer *in, Severity severity, const char *code,
+                const char *message); // NULL if quiet.

@@ -18,11 +18,13 @@ bool fact_is_static(const DimPool *pool, const Fact *fact)
     return fact->has_rank;
 }
 
-static bool all_cells_are(const DimPool *pool, const Fact *fact, bool (*holds)(const DimPool *, Dim))
+static bool all_cells_are(const DimPool *pool, const Fact *fact,
+                          bool (*holds)(const DimPool *, Dim))
 {
     const Cell *cells = fact_cells(fact);
     for (uint32_t i = 0; cells && i < fact->count; i++)
-        if (!holds(pool, cells[i].divisor) || (!cell_is_real(cells[i]) && !holds(pool, cells[i].numerator)))
+        if (!holds(pool, cells[i].divisor) ||
+            (!cell_is_real(cells[i]) && !holds(pool, cells[i].numerator)))
             return false;
     return cells != NULL;
 }
@@ -47,7 +49,9 @@ Dim fact_element_count(DimPool *pool, const Fact *fact)
 
 static const char *container_name(const Fact *fact)
 {
-    return fact->kind == TYPE_SEQUENCE ? "sequence" : fact->kind == TYPE_OPTIONAL ? "optional" : "map";
+    return fact->kind == TYPE_SEQUENCE   ? "sequence"
+           : fact->kind == TYPE_OPTIONAL ? "optional"
+                                         : "map";
 }
 
 static void write_fact(const DimPool *pool, const Fact *fact, Text *text)
@@ -124,7 +128,8 @@ const char *fact_text(const DimPool *pool, const Fact *fact, Arena *arena)
 {
     Text text = {0}, contents = {0};
     fact_write(pool, fact, &text);
-    if (fact->count <= SHOWN_CELLS_BESIDE_TYPE && (fact->count <= 1 || elem_is_integer(fact->elem) || fact->rank == 1))
+    if (fact->count <= SHOWN_CELLS_BESIDE_TYPE &&
+        (fact->count <= 1 || elem_is_integer(fact->elem) || fact->rank == 1))
         fact_write_contents(pool, fact, &contents);
     if (contents.length)
         text_printf(&text, " = %s", text_finish(&contents, arena));
@@ -133,5 +138,6 @@ const char *fact_text(const DimPool *pool, const Fact *fact, Arena *arena)
 
 const char *inference_describe(const Inference *inference, ValueId value, Arena *arena)
 {
-    return arena_printf(arena, "%s %s", value_label(inference->model, value, arena), fact_text(inference->pool, inference_fact(inference, value), arena));
+    return arena_printf(arena, "%s %s", value_label(inference->model, value, arena),
+                        fact_text(inference->pool, inference_fact(inference, value), arena));
 }

@@ -3,17 +3,20 @@
 
 Fact container_fact(Infer *in, TypeKind kind, const Fact *item, Dim length)
 {
-    return (Fact){(uint8_t)kind, .items = arena_copy(in->arena, item, 1, sizeof *item), .length = length};
+    return (Fact){(uint8_t)kind, .items = arena_copy(in->arena, item, 1, sizeof *item),
+                  .length = length};
 }
 
 static bool cells_equal(Cell a, Cell b)
 {
-    return a.numerator.code == b.numerator.code && a.divisor.code == b.divisor.code && (a.real == b.real || (a.real != a.real && b.real != b.real));
+    return a.numerator.code == b.numerator.code && a.divisor.code == b.divisor.code &&
+           (a.real == b.real || (a.real != a.real && b.real != b.real));
 }
 
 bool fact_equal(const Fact *a, const Fact *b)
 {
-    if (a->kind != b->kind || a->elem != b->elem || a->has_rank != b->has_rank || a->rank != b->rank || a->count != b->count || !a->cells != !b->cells)
+    if (a->kind != b->kind || a->elem != b->elem || a->has_rank != b->has_rank ||
+        a->rank != b->rank || a->count != b->count || !a->cells != !b->cells)
         return false;
     for (uint32_t axis = 0; axis < a->rank; axis++)
         if (a->dims[axis].code != b->dims[axis].code)
@@ -32,7 +35,9 @@ bool fact_equal(const Fact *a, const Fact *b)
 
 static Dim join_dims(Infer *in, Dim a, Dim b, Dim condition)
 {
-    return dim_same(a, b) ? a : dim_known(condition) ? dim_select(in->pool, condition, a, b) : DIM_UNKNOWN;
+    return dim_same(a, b)         ? a
+           : dim_known(condition) ? dim_select(in->pool, condition, a, b)
+                                  : DIM_UNKNOWN;
 }
 
 static Fact join_tensors(Infer *in, const Fact *a, const Fact *b, Dim condition)
@@ -49,7 +54,8 @@ static Fact join_tensors(Infer *in, const Fact *a, const Fact *b, Dim condition)
         if (cells_equal(a->cells[i], b->cells[i]))
             cells[i] = a->cells[i];
         else if (elem_is_integer(elem))
-            cells[i] = int_cell(join_dims(in, cell_int(a->cells[i]), cell_int(b->cells[i]), condition));
+            cells[i] =
+                int_cell(join_dims(in, cell_int(a->cells[i]), cell_int(b->cells[i]), condition));
     }
     return joined;
 }
@@ -63,8 +69,11 @@ static Fact join_kinds(Infer *in, const Fact *a, const Fact *b, Dim condition)
     if (a->kind == TYPE_TENSOR)
         return join_tensors(in, a, b, condition);
     // An empty container has no items to say anything about.
-    Fact item = dim_is(a->length, 0) ? *b->items : dim_is(b->length, 0) ? *a->items : fact_join(in, a->items, b->items, condition);
-    Fact joined = container_fact(in, a->kind, &item, join_dims(in, a->length, b->length, condition));
+    Fact item = dim_is(a->length, 0)   ? *b->items
+                : dim_is(b->length, 0) ? *a->items
+                                       : fact_join(in, a->items, b->items, condition);
+    Fact joined =
+        container_fact(in, a->kind, &item, join_dims(in, a->length, b->length, condition));
     joined.elem = a->elem;
     return joined;
 }

@@ -9,13 +9,15 @@ enum { LONGEST_NAME_BYTES = 200 };
 typedef struct {
     Infer *in;
     const Bindings *bindings;
-    bool *is_used;      // For each of the user's sizes.
+    bool *is_used;       // For each of the user's sizes.
     const Ints **shapes; // The user's shape for each input, or NULL.
     Interner identifiers;
 } Binder;
 
-static const char reserved_words[] = "False None True and as assert async await break class continue def del elif else except finally for from "
-                       "global if import in is lambda max min nonlocal not or pass raise return try while with yield";
+static const char reserved_words[] =
+    "False None True and as assert async await break class continue def del elif else except "
+    "finally for from "
+    "global if import in is lambda max min nonlocal not or pass raise return try while with yield";
 
 static const char *identifier_for(Binder *binder, Str name)
 {
@@ -23,10 +25,13 @@ static const char *identifier_for(Binder *binder, Str name)
     text_add(&text, name.length && isdigit((uint8_t)name.data[0]) ? "_" : "");
     for (size_t at = 0; at < name.length && text.length < LONGEST_NAME_BYTES;) {
         int32_t code;
-        utf8proc_ssize_t bytes = utf8proc_iterate((const uint8_t *)name.data + at, (utf8proc_ssize_t)(name.length - at), &code);
-        bool is_letter = bytes > 0 && utf8proc_category(code) >= UTF8PROC_CATEGORY_LU && utf8proc_category(code) <= UTF8PROC_CATEGORY_LO;
+        utf8proc_ssize_t bytes = utf8proc_iterate((const uint8_t *)name.data + at,
+                                                  (utf8proc_ssize_t)(name.length - at), &code);
+        bool is_letter = bytes > 0 && utf8proc_category(code) >= UTF8PROC_CATEGORY_LU &&
+                         utf8proc_category(code) <= UTF8PROC_CATEGORY_LO;
         size_t end = at + (size_t)GREATER(bytes, 1);
-        text_add_str(&text, is_letter || isdigit((uint8_t)name.data[at]) ? str_slice(name, at, end) : STR("_"));
+        text_add_str(&text, is_letter || isdigit((uint8_t)name.data[at]) ? str_slice(name, at, end)
+                                                                         : STR("_"));
         at = end;
     }
     text_add(&text, word_in(text_str(&text), reserved_words) ? "_" : "");
@@ -45,7 +50,8 @@ static void remember(Engine *engine, Str name, Dim dim)
 
 static bool is_nameless(Str name)
 {
-    return !name.length || str_is(name, "?") || str_is(name, "*") || str_is(name, "None") || str_is(name, "-1");
+    return !name.length || str_is(name, "?") || str_is(name, "*") || str_is(name, "None") ||
+           str_is(name, "-1");
 }
 
 static bool looks_like_formula(Str name)
@@ -62,7 +68,9 @@ static int64_t size_from_shapes(const Binder *binder, Str name)
     IdList inputs = graph_inputs(binder->in->model, MAIN_GRAPH);
     for (uint32_t i = 0; i < inputs.count && binder->bindings->shapes.count; i++) {
         const DeclaredType *type = model_value(binder->in->model, inputs.items[i])->declared;
-        for (uint32_t axis = 0; binder->shapes[i] && type && type->rank == binder->shapes[i]->count && axis < type->rank; axis++)
+        for (uint32_t axis = 0; binder->shapes[i] && type &&
+                                type->rank == binder->shapes[i]->count && axis < type->rank;
+             axis++)
             if (str_equal(type->dims[axis].name, name))
                 return binder->shapes[i]->items[axis];
     }
@@ -74,7 +82,9 @@ static Dim define_dim(Binder *binder, Str declared, ValueId value, uint32_t axis
     Infer *in = binder->in;
     bool has_name = !is_nameless(declared);
     if (!has_name)
-        declared = str_of(arena_printf(in->arena, "%s_%u", arena_string(in->arena, model_value(in->model, value)->name), axis));
+        declared = str_of(arena_printf(in->arena, "%s_%u",
+                                       arena_string(in->arena, model_value(in->model, value)->name),
+                                       axis));
     const char *name = identifier_for(binder, declared);
     size = size < 0 && has_name ? size_from_shapes(binder, declared) : size;
     for (uint32_t i = 0; i < binder->bindings->dims.count; i++) {
@@ -84,7 +94,9 @@ static Dim define_dim(Binder *binder, Str declared, ValueId value, uint32_t axis
             binder->is_used[i] = true;
         }
     }
-    Dim dim = size >= 0 ? dim_of(in->pool, size) : dim_symbol(in->pool, (Symbol){name, declared, true, value, axis, binder->bindings->allows_empty});
+    Dim dim = size >= 0 ? dim_of(in->pool, size)
+                        : dim_symbol(in->pool, (Symbol){name, declared, true, value, axis,
+                                                        binder->bindings->allows_empty});
     VEC_PUSH(in->engine->result->input_dims, (InputDim){name, declared, dim, value, axis});
     if (has_name)
         remember(in->engine, declared, dim);
@@ -94,9 +106,11 @@ static Dim define_dim(Binder *binder, Str declared, ValueId value, uint32_t axis
 // Plain names come first, since a formula in an earlier input may use them.
 static void define_plain_names(Binder *binder, ValueId value)
 {
-    for (const DeclaredType *type = model_value(binder->in->model, value)->declared; type; type = type->inner)
+    for (const DeclaredType *type = model_value(binder->in->model, value)->declared; type;
+         type = type->inner)
         for (uint32_t axis = 0; type->has_shape && axis < type->rank; axis++)
-            if (!is_nameless(type->dims[axis].name) && !looks_like_formula(type->dims[axis].name) && !dim_known(declared_dim(binder->in, type->dims[axis])))
+            if (!is_nameless(type->dims[axis].name) && !looks_like_formula(type->dims[axis].name) &&
+                !dim_known(declared_dim(binder->in, type->dims[axis])))
                 define_dim(binder, type->dims[axis].name, value, axis, -1);
 }
 
@@ -126,10 +140,14 @@ static void bind_input(Binder *binder, ValueId value, const Ints *shape)
     }
     Findings *findings = &in->engine->result->findings;
     if (departs)
-        findings_add(findings, SEVERITY_WARNING, "declared-shape", NO_ID, value, "The input is declared as %s. Inference goes on with the shape that you gave, but a runtime will refuse it.",
+        findings_add(findings, SEVERITY_WARNING, "declared-shape", NO_ID, value,
+                     "The input is declared as %s. Inference goes on with the shape that you gave, "
+                     "but a runtime will refuse it.",
                      inference_describe(in->engine->result, value, in->arena));
     if (has_negative)
-        findings_add(findings, SEVERITY_NOTE, "declared-shape", NO_ID, value, "The input %s has a negative size. It is read as dynamic, as ONNX Runtime does; a name is the proper way to say so.",
+        findings_add(findings, SEVERITY_NOTE, "declared-shape", NO_ID, value,
+                     "The input %s has a negative size. It is read as dynamic, as ONNX Runtime "
+                     "does; a name is the proper way to say so.",
                      value_label(in->model, value, in->arena));
     *fact = tensor_fact(in, type->elem, dims.rank, dims.dims);
 }
@@ -157,9 +175,12 @@ static bool match_shape(Binder *binder, const ShapeBinding *given, Error *error)
     const char *example = value_label(model, inputs.items[first], arena);
     if (!matches)
         return error_set(error, "no input is named '%s'.%s", arena_safe(arena, given->input),
-                         nearest.count ? nearest_hint(&nearest, arena) : arena_printf(arena, " The first is %s.", example));
+                         nearest.count ? nearest_hint(&nearest, arena)
+                                       : arena_printf(arena, " The first is %s.", example));
     if (matches > 1 && !given->input.length)
-        return error_set(error, "the model has %u inputs, so say which the shape is for, as in --shape %s=1x8", matches, example);
+        return error_set(
+            error, "the model has %u inputs, so say which the shape is for, as in --shape %s=1x8",
+            matches, example);
     binder->shapes[found] = &given->shape;
     return true;
 }
@@ -173,11 +194,13 @@ static bool refuse_dim(Binder *binder, Str name, Error *error)
     for (uint32_t i = 0; i < result->input_dims.count; i++) {
         nearest_offer(&nearest, str_of(result->input_dims.items[i].name));
         if (i < 12)
-            text_printf(&all, "%s%s", i ? ", " : " The model has: ", result->input_dims.items[i].name);
+            text_printf(&all, "%s%s",
+                        i ? ", " : " The model has: ", result->input_dims.items[i].name);
     }
     text_add(&all, all.length ? "." : " Every input has a fixed shape.");
     const char *listing = text_finish(&all, arena);
-    return error_set(error, "no input dimension is named '%s'.%s", arena_safe(arena, name), nearest.count ? nearest_hint(&nearest, arena) : listing);
+    return error_set(error, "no input dimension is named '%s'.%s", arena_safe(arena, name),
+                     nearest.count ? nearest_hint(&nearest, arena) : listing);
 }
 
 static bool bind(Binder *binder, Error *error)
@@ -196,7 +219,8 @@ static bool bind(Binder *binder, Error *error)
     for (uint32_t i = 0; i < binder->bindings->dims.count; i++) {
         DimBinding given = binder->bindings->dims.items[i];
         // A declared formula has no size of its own, but may be given the one that it has.
-        if (!binder->is_used[i] && !dim_same(declared_dim(binder->in, (DeclaredDim){given.name}), dim_of(binder->in->pool, given.size)))
+        if (!binder->is_used[i] && !dim_same(declared_dim(binder->in, (DeclaredDim){given.name}),
+                                             dim_of(binder->in->pool, given.size)))
             return refuse_dim(binder, given.name, error);
     }
     return true;
@@ -204,7 +228,8 @@ static bool bind(Binder *binder, Error *error)
 
 bool bind_inputs(Infer *in, const Bindings *bindings, Error *error)
 {
-    Binder binder = {in, bindings, ALLOCATE(bool, bindings->dims.count), ALLOCATE(const Ints *, graph_inputs(in->model, MAIN_GRAPH).count)};
+    Binder binder = {in, bindings, ALLOCATE(bool, bindings->dims.count),
+                     ALLOCATE(const Ints *, graph_inputs(in->model, MAIN_GRAPH).count)};
     bool is_bound = bind(&binder, error);
     free(binder.is_used);
     free(binder.shapes);

@@ -37,7 +37,8 @@ Operand list_operand(Infer *in, uint32_t index, const char *attr)
         int64_t count;
         if (fact_cells(fact))
             return (Operand){fact->cells, fact->count, true};
-        if (dim_to_int(in->pool, fact_element_count(in->pool, fact), &count) && count >= 0 && count <= MOST_CELLS)
+        if (dim_to_int(in->pool, fact_element_count(in->pool, fact), &count) && count >= 0 &&
+            count <= MOST_CELLS)
             return (Operand){ARENA_NEW(in->arena, Cell, (size_t)count), (uint32_t)count, true};
         return (Operand){.is_given = true};
     }
@@ -48,7 +49,8 @@ Operand list_operand(Infer *in, uint32_t index, const char *attr)
     Floats floats = attr_floats(given, in->arena);
     Cell *cells = ARENA_NEW(in->arena, Cell, ints.count + floats.count);
     for (uint32_t i = 0; i < ints.count + floats.count; i++)
-        cells[i] = i < ints.count ? int_cell(dim_of(in->pool, ints.items[i])) : real_cell(floats.items[i], ELEM_FLOAT32);
+        cells[i] = i < ints.count ? int_cell(dim_of(in->pool, ints.items[i]))
+                                  : real_cell(floats.items[i], ELEM_FLOAT32);
     return (Operand){cells, ints.count + floats.count, true};
 }
 
@@ -62,7 +64,9 @@ Dim scalar_input(const Infer *in, uint32_t index)
     const Fact *fact = input(in, index);
     if (!fact_cells(fact) || fact->count != 1)
         return DIM_UNKNOWN;
-    return cell_int(elem_is_integer(fact->elem) ? fact->cells[0] : cell_cast(in->pool, fact->cells[0], fact->elem, ELEM_INT64));
+    return cell_int(elem_is_integer(fact->elem)
+                        ? fact->cells[0]
+                        : cell_cast(in->pool, fact->cells[0], fact->elem, ELEM_INT64));
 }
 
 void shape_push_axes(Shape *shape, const Fact *fact, int64_t from, int64_t to)
@@ -90,7 +94,8 @@ Fact tensor_fact(Infer *in, Elem elem, uint32_t rank, const Dim *dims)
     if (rank > MOST_RANK)
         return (Fact){TYPE_TENSOR, (uint8_t)elem};
     return (Fact){TYPE_TENSOR, (uint8_t)elem, .has_rank = true, .rank = (uint16_t)rank,
-                  .dims = dims ? arena_copy(in->arena, dims, rank, sizeof *dims) : ARENA_NEW(in->arena, Dim, rank)};
+                  .dims = dims ? arena_copy(in->arena, dims, rank, sizeof *dims)
+                               : ARENA_NEW(in->arena, Dim, rank)};
 }
 
 bool set_dims(Infer *in, uint32_t index, uint32_t rank, const Dim *dims)
@@ -108,7 +113,8 @@ bool set_shape(Infer *in, uint32_t index, const Shape *shape)
 bool set_shape_like(Infer *in, uint32_t index, const Fact *like)
 {
     Fact *fact = output(in, index);
-    *fact = (Fact){TYPE_TENSOR, fact->elem, .has_rank = like->has_rank, .rank = like->rank, .dims = like->dims};
+    *fact = (Fact){TYPE_TENSOR, fact->elem, .has_rank = like->has_rank, .rank = like->rank,
+                   .dims = like->dims};
     return true;
 }
 
@@ -129,10 +135,13 @@ bool set_elem_from_attr(Infer *in, uint32_t index, const char *attr, Elem otherw
     Elem elem = number ? elem_from_number(number) : otherwise;
     *output(in, index) = (Fact){TYPE_TENSOR, (uint8_t)elem};
     const Parameter *parameter = schema_parameter(in->schema->outputs, index);
-    if (!elem || !parameter || in->schema->flags & RUNTIME_ONLY || schema_type_sets[parameter->types].tensors >> elem & 1)
+    if (!elem || !parameter || in->schema->flags & RUNTIME_ONLY ||
+        schema_type_sets[parameter->types].tensors >> elem & 1)
         return true;
     output(in, index)->elem = ELEM_UNKNOWN;
-    return fail(in, "type-mismatch", "%s cannot give %s at this opset. Choose another '%s', or a later opset.", in->schema->name, elem_info(elem)->name, attr);
+    return fail(in, "type-mismatch",
+                "%s cannot give %s at this opset. Choose another '%s', or a later opset.",
+                in->schema->name, elem_info(elem)->name, attr);
 }
 
 bool infer_same_shape(Infer *in)

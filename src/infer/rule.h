@@ -23,15 +23,17 @@ typedef struct {
 } Infer;
 
 typedef struct {
-    const char *ops; // Separated by spaces. "ms:", "ml:", "nchwc:" and "preview:" name other domains.
+    const char
+        *ops; // Separated by spaces. "ms:", "ml:", "nchwc:" and "preview:" name other domains.
     bool (*infer)(Infer *in);
     uint32_t ranked; // A bit for each input whose rank the rule needs; without it, it is skipped.
 } Rule;
 
 // Each table ends in an empty row.
-extern const Rule attention_rules[], constant_rules[], control_rules[], conv_rules[], elementwise_rules[], gather_rules[],
-    image_rules[], join_rules[], matmul_rules[], ml_rules[], normalize_rules[], recurrent_rules[], reduce_rules[],
-    reshape_rules[], sequence_rules[], signal_rules[], slice_rules[];
+extern const Rule attention_rules[], constant_rules[], control_rules[], conv_rules[],
+    elementwise_rules[], gather_rules[], image_rules[], join_rules[], matmul_rules[], ml_rules[],
+    normalize_rules[], recurrent_rules[], reduce_rules[], reshape_rules[], sequence_rules[],
+    signal_rules[], slice_rules[];
 const Rule *rule_for(Str domain, Str type); // NULL if there is none.
 
 #define RANKED(index) (1u << (index))
@@ -40,11 +42,19 @@ const Rule *rule_for(Str domain, Str type); // NULL if there is none.
 
 extern const Fact unknown_fact;
 
-static inline bool has_input(const Infer *in, uint32_t index) { return index < in->inputs.count && in->inputs.items[index] != NO_ID; }
-static inline const Fact *input(const Infer *in, uint32_t index) { return has_input(in, index) ? &in->facts[in->inputs.items[index]] : &unknown_fact; }
+static inline bool has_input(const Infer *in, uint32_t index)
+{
+    return index < in->inputs.count && in->inputs.items[index] != NO_ID;
+}
+static inline const Fact *input(const Infer *in, uint32_t index)
+{
+    return has_input(in, index) ? &in->facts[in->inputs.items[index]] : &unknown_fact;
+}
 static inline Fact *output(Infer *in, uint32_t index)
 {
-    return index < in->outputs.count && in->outputs.items[index] != NO_ID ? &in->facts[in->outputs.items[index]] : &in->spare;
+    return index < in->outputs.count && in->outputs.items[index] != NO_ID
+               ? &in->facts[in->outputs.items[index]]
+               : &in->spare;
 }
 // Counts from the end if negative; unknown if there is no such axis.
 static inline Dim dim_at(const Fact *fact, int64_t axis)
@@ -52,7 +62,10 @@ static inline Dim dim_at(const Fact *fact, int64_t axis)
     axis += axis < 0 ? fact->rank : 0;
     return axis >= 0 && axis < fact->rank ? fact->dims[axis] : DIM_UNKNOWN;
 }
-static inline bool op_is(const Infer *in, const char *name) { return !strcmp(in->schema->name, name); }
+static inline bool op_is(const Infer *in, const char *name)
+{
+    return !strcmp(in->schema->name, name);
+}
 
 const Attr *find_attr(const Infer *in, const char *name);
 int64_t int_attr(const Infer *in, const char *name); // Or the schema's default, or 0.
@@ -68,7 +81,7 @@ typedef struct {
 } Operand;
 
 Operand list_operand(Infer *in, uint32_t index, const char *attr);
-Dim operand_at(Operand list, uint32_t index); // The integer there, or unknown.
+Dim operand_at(Operand list, uint32_t index);      // The integer there, or unknown.
 Dim scalar_input(const Infer *in, uint32_t index); // The only integer in it, or unknown.
 
 // ---- Shapes ----
@@ -95,9 +108,11 @@ bool set_dims(Infer *in, uint32_t index, uint32_t rank, const Dim *dims); // NUL
 bool set_shape(Infer *in, uint32_t index, const Shape *shape);
 bool set_shape_like(Infer *in, uint32_t index, const Fact *like);
 bool set_shape_with(Infer *in, uint32_t index, const Fact *like, int64_t axis, Dim size);
-#define SET_DIMS(in, index, ...) set_dims(in, index, sizeof((Dim[]){__VA_ARGS__}) / sizeof(Dim), (Dim[]){__VA_ARGS__})
-bool set_elem_from_attr(Infer *in, uint32_t index, const char *attr, Elem otherwise); // False if bad.
-bool infer_same_shape(Infer *in); // Every output is shaped as the first input.
+#define SET_DIMS(in, index, ...)                                                                   \
+    set_dims(in, index, sizeof((Dim[]){__VA_ARGS__}) / sizeof(Dim), (Dim[]){__VA_ARGS__})
+bool set_elem_from_attr(Infer *in, uint32_t index, const char *attr,
+                        Elem otherwise); // False if bad.
+bool infer_same_shape(Infer *in);        // Every output is shaped as the first input.
 
 // ---- Demands. Each fails only on proof; what stays open is kept as a constraint. ----
 
@@ -112,7 +127,7 @@ bool may_equal(Infer *in, Dim a, Dim b);
 bool may_not_exceed(Infer *in, Dim a, Dim b);
 bool may_divide(Infer *in, Dim divisor, Dim dividend);
 bool may_broadcast(Infer *in, Dim *result, Dim b); // `result` starts as the other size.
-Dim simpler_of(Infer *in, Dim a, Dim b); // Of two that must be equal.
+Dim simpler_of(Infer *in, Dim a, Dim b);           // Of two that must be equal.
 
 // These report the failure themselves.
 bool require_rank(Infer *in, uint32_t index, uint32_t least, uint32_t most);
@@ -120,23 +135,56 @@ bool require_size(Infer *in, uint32_t index, int64_t axis, Dim size, const char 
 bool require_one_element(Infer *in, uint32_t index);
 bool require_axis(Infer *in, int64_t *axis, uint32_t rank); // Also makes it count from the front.
 bool require_axes(Infer *in, Operand list, uint32_t rank, uint32_t *axes, bool *is_known);
-bool require_broadcast(Infer *in, Shape *shape, uint32_t index, uint32_t rank); // Its first `rank` axes.
+bool require_broadcast(Infer *in, Shape *shape, uint32_t index,
+                       uint32_t rank); // Its first `rank` axes.
 bool require_stretch(Infer *in, uint32_t index, const Fact *target);
 bool require_nonnegative(Infer *in, uint32_t index, Dim size);
 
 // ---- Contents ----
 
-static inline Cell int_cell(Dim dim) { return dim_known(dim) ? (Cell){dim, DIM(1)} : (Cell){0}; }
-static inline Dim cell_int(Cell cell) { return dim_is(cell.divisor, 1) ? cell.numerator : DIM_UNKNOWN; }
+static inline Cell int_cell(Dim dim)
+{
+    return dim_known(dim) ? (Cell){dim, DIM(1)} : (Cell){0};
+}
+static inline Dim cell_int(Cell cell)
+{
+    return dim_is(cell.divisor, 1) ? cell.numerator : DIM_UNKNOWN;
+}
 Cell real_cell(double real, Elem elem); // Rounded as that type would.
 
 typedef enum {
-    OP_NONE, OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_MOD, OP_FMOD, OP_POW, OP_MIN, OP_MAX,
-    OP_EQUAL, OP_LESS, OP_GREATER, OP_AT_MOST, OP_AT_LEAST, OP_AND, OP_OR, OP_XOR,
-    OP_NEG, OP_ABS, OP_FLOOR, OP_CEIL, OP_ROUND, OP_SQRT, OP_RECIPROCAL, OP_NOT, OP_RELU, OP_SIGN,
+    OP_NONE,
+    OP_ADD,
+    OP_SUB,
+    OP_MUL,
+    OP_DIV,
+    OP_MOD,
+    OP_FMOD,
+    OP_POW,
+    OP_MIN,
+    OP_MAX,
+    OP_EQUAL,
+    OP_LESS,
+    OP_GREATER,
+    OP_AT_MOST,
+    OP_AT_LEAST,
+    OP_AND,
+    OP_OR,
+    OP_XOR,
+    OP_NEG,
+    OP_ABS,
+    OP_FLOOR,
+    OP_CEIL,
+    OP_ROUND,
+    OP_SQRT,
+    OP_RECIPROCAL,
+    OP_NOT,
+    OP_RELU,
+    OP_SIGN,
 } CellOp;
 
-Cell cell_binary(DimPool *pool, CellOp op, Elem elem, Cell a, Cell b); // `elem` is that of the operands.
+Cell cell_binary(DimPool *pool, CellOp op, Elem elem, Cell a,
+                 Cell b); // `elem` is that of the operands.
 Cell cell_unary(DimPool *pool, CellOp op, Elem elem, Cell a);
 Cell cell_cast(DimPool *pool, Cell cell, Elem from, Elem to);
 

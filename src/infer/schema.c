@@ -35,7 +35,8 @@ int64_t schema_newest_opset(Str domain)
 {
     int64_t newest = -1;
     for (const Schema *schema = schemas; schema < schemas + schema_count; schema++)
-        if (!(schema->flags & RUNTIME_ONLY) && schema->since > newest && str_is(domain, schema->domain))
+        if (!(schema->flags & RUNTIME_ONLY) && schema->since > newest &&
+            str_is(domain, schema->domain))
             newest = schema->since;
     return newest;
 }
@@ -44,7 +45,8 @@ const Parameter *schema_parameter(Span parameters, uint32_t index)
 {
     if (index < parameters.count)
         return &schema_parameters[parameters.first + index];
-    const Parameter *last = parameters.count ? &schema_parameters[parameters.first + parameters.count - 1] : NULL;
+    const Parameter *last =
+        parameters.count ? &schema_parameters[parameters.first + parameters.count - 1] : NULL;
     return last && last->arity >= VARIADIC ? last : NULL;
 }
 
@@ -66,7 +68,8 @@ int64_t node_opset(const Model *model, NodeId node)
 
 static const Schema *node_schema(const Model *model, NodeId node)
 {
-    return schema_at(schema_versions(node_op(model, node)->domain, node_op(model, node)->type), node_opset(model, node));
+    return schema_at(schema_versions(node_op(model, node)->domain, node_op(model, node)->type),
+                     node_opset(model, node));
 }
 
 const char *infer_input_name(const Model *model, NodeId node, uint32_t index)

@@ -47,9 +47,9 @@ extern const AttrSchema schema_attrs[];
 extern const Schema schemas[]; // Sorted by domain, name and version.
 extern const uint32_t schema_count;
 
-Span schema_versions(Str domain, Str name);          // In `schemas`; empty for an unknown op.
+Span schema_versions(Str domain, Str name);            // In `schemas`; empty for an unknown op.
 const Schema *schema_at(Span versions, int64_t opset); // NULL before its first version.
-int64_t schema_newest_opset(Str domain);             // -1 unless the domain is a standard one.
+int64_t schema_newest_opset(Str domain);               // -1 unless the domain is a standard one.
 const Parameter *schema_parameter(Span parameters, uint32_t index); // NULL past the last.
 const AttrSchema *schema_attr(const Schema *schema, Str name);
 // The version that applies to a node. ONNX Runtime takes the newest for a domain not imported.

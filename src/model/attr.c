@@ -41,8 +41,10 @@ const Attr *node_attr(const Model *model, NodeId node, const char *name)
 
 const char *attr_kind_name(AttrKind kind)
 {
-    static const char *const names[ATTR_KIND_COUNT] = {"undefined", "float", "int", "string", "tensor", "graph", "floats", "ints",
-        "strings", "tensors", "graphs", "sparse tensor", "sparse tensors", "type", "types"};
+    static const char *const names[ATTR_KIND_COUNT] = {
+        "undefined",      "float", "int",     "string",  "tensor", "graph",
+        "floats",         "ints",  "strings", "tensors", "graphs", "sparse tensor",
+        "sparse tensors", "type",  "types"};
     return names[kind];
 }
 
@@ -89,7 +91,10 @@ bool attr_tensor(const Attr *attr, Arena *arena, Tensor *tensor)
 const DeclaredType *attr_type(const Attr *attr, Arena *arena)
 {
     DeclaredType *type = NULL;
-    return declared_decode(wire_find(message_if(attr, ATTR_TYPE), ATTRIBUTE_TYPE_PROTO), arena, &type) ? type : NULL;
+    return declared_decode(wire_find(message_if(attr, ATTR_TYPE), ATTRIBUTE_TYPE_PROTO), arena,
+                           &type)
+               ? type
+               : NULL;
 }
 
 static void write_quoted(Text *text, Str string)

@@ -60,7 +60,8 @@ static bool decode(Str message, Arena *arena, DeclaredType **into, unsigned dept
                 type->elem = elem_from_number((int64_t)wire.number);
             else if (kind == TYPE_TENSOR && wire.tag == TYPE_SHAPE)
                 add_dims(wire.bytes, arena, type);
-            else if (kind != TYPE_TENSOR && wire.tag == (kind == TYPE_MAP ? TYPE_MAP_VALUE : TYPE_ITEM) &&
+            else if (kind != TYPE_TENSOR &&
+                     wire.tag == (kind == TYPE_MAP ? TYPE_MAP_VALUE : TYPE_ITEM) &&
                      !decode(wire.bytes, arena, &type->inner, depth + 1))
                 return false;
         }

@@ -64,10 +64,17 @@ Elem elem_from_number(int64_t number)
 
 Elem elem_from_name(Str name)
 {
-    static const struct { const char *name; Elem elem; } aliases[] = {
-        {"float", ELEM_FLOAT32}, {"fp32", ELEM_FLOAT32}, {"double", ELEM_FLOAT64}, {"half", ELEM_FLOAT16}, {"fp16", ELEM_FLOAT16}};
+    static const struct {
+        const char *name;
+        Elem elem;
+    } aliases[] = {{"float", ELEM_FLOAT32},
+                   {"fp32", ELEM_FLOAT32},
+                   {"double", ELEM_FLOAT64},
+                   {"half", ELEM_FLOAT16},
+                   {"fp16", ELEM_FLOAT16}};
     for (Elem elem = ELEM_FLOAT32; elem < ELEM_COUNT; elem++)
-        if (str_equal_folded(name, str_of(infos[elem].name)) || str_equal_folded(name, str_of(infos[elem].short_name)))
+        if (str_equal_folded(name, str_of(infos[elem].name)) ||
+            str_equal_folded(name, str_of(infos[elem].short_name)))
             return elem;
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (str_equal_folded(name, str_of(aliases[i].name)))
@@ -83,7 +90,9 @@ bool elem_is_integer(Elem elem)
 int64_t elem_bytes(Elem elem, int64_t count)
 {
     int64_t bits;
-    return count < 0 || __builtin_mul_overflow(count, infos[elem].bits, &bits) ? -1 : bits / 8 + (bits % 8 != 0);
+    return count < 0 || __builtin_mul_overflow(count, infos[elem].bits, &bits)
+               ? -1
+               : bits / 8 + (bits % 8 != 0);
 }
 
 static uint64_t read_bits(const uint8_t *data, size_t index, unsigned bits)
@@ -106,11 +115,15 @@ static double narrow_float(Elem elem, uint32_t code)
     if (elem == ELEM_FLOAT8_E8M0)
         return code == 0xFF ? NAN : ldexp(1, (int)code - 127);
     uint32_t sign = 1u << (infos[elem].bits - 1), magnitude = code & (sign - 1);
-    uint32_t one = 1u << narrow_floats[elem].mantissa_bits, mantissa = magnitude & (one - 1), exponent = magnitude / one;
+    uint32_t one = 1u << narrow_floats[elem].mantissa_bits, mantissa = magnitude & (one - 1),
+             exponent = magnitude / one;
     Specials specials = narrow_floats[elem].specials;
-    if ((specials == SPECIALS_ALL_ONES && magnitude == sign - 1) || (specials == SPECIALS_NEGATIVE_ZERO && code == sign))
+    if ((specials == SPECIALS_ALL_ONES && magnitude == sign - 1) ||
+        (specials == SPECIALS_NEGATIVE_ZERO && code == sign))
         return NAN;
-    double size = ldexp(exponent ? one + mantissa : 2 * mantissa, (int)exponent - narrow_floats[elem].bias - narrow_floats[elem].mantissa_bits);
+    double size =
+        ldexp(exponent ? one + mantissa : 2 * mantissa,
+              (int)exponent - narrow_floats[elem].bias - narrow_floats[elem].mantissa_bits);
     if (specials == SPECIALS_IEEE && exponent == (sign - 1) / one)
         size = mantissa ? NAN : INFINITY;
     return code & sign ? -size : size;
@@ -131,7 +144,8 @@ void elem_read_reals(Elem elem, const void *data, size_t first, size_t count, do
         for (size_t i = 0; i < count; i++) {
             int64_t word = elem_read_int(elem, data, first + i);
             out[i] = infos[elem].class == CLASS_FLOAT ? narrow_float(elem, (uint32_t)word)
-                     : elem == ELEM_UINT64 ? (double)(uint64_t)word : (double)word;
+                     : elem == ELEM_UINT64            ? (double)(uint64_t)word
+                                                      : (double)word;
         }
     }
 }

@@ -78,7 +78,8 @@ void put_property(Message *message, uint32_t tag, const char *key, Str value)
 
 void put_type(Message *message, uint32_t tag, const DeclaredType *type)
 {
-    static const uint32_t tags[] = {0, TYPE_IS_TENSOR, TYPE_IS_SEQUENCE, TYPE_IS_OPTIONAL, TYPE_IS_MAP, TYPE_IS_OPAQUE};
+    static const uint32_t tags[] = {0,           TYPE_IS_TENSOR, TYPE_IS_SEQUENCE, TYPE_IS_OPTIONAL,
+                                    TYPE_IS_MAP, TYPE_IS_OPAQUE};
     if (!type || type->kind == TYPE_UNKNOWN)
         return;
     Message choice = {0}, shape = {0}, whole = {0};

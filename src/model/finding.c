@@ -2,13 +2,15 @@
 #include "onnxtop/finding.h"
 #include <stdlib.h>
 
-Finding *findings_add(Findings *findings, Severity severity, const char *code, NodeId node, ValueId value, const char *format, ...)
+Finding *findings_add(Findings *findings, Severity severity, const char *code, NodeId node,
+                      ValueId value, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     const char *message = arena_vprintf(&findings->arena, format, arguments);
     va_end(arguments);
-    VEC_PUSH(findings->list, (Finding){severity, code, message, node, value, .origin = NO_ID, .count = 1});
+    VEC_PUSH(findings->list,
+             (Finding){severity, code, message, node, value, .origin = NO_ID, .count = 1});
     return &findings->list.items[findings->list.count - 1];
 }
 

@@ -8,7 +8,8 @@
 static bool measure_function(Loader *loader, uint32_t function, uint32_t depth);
 
 // Adds the nodes of a graph or function, and of all that they hold or call, to `size`.
-static bool measure_nodes(Loader *loader, uint32_t function, Str message, uint32_t node_tag, uint32_t depth, uint64_t *size)
+static bool measure_nodes(Loader *loader, uint32_t function, Str message, uint32_t node_tag,
+                          uint32_t depth, uint64_t *size)
 {
     Model *model = loader->model;
     if (depth > MOST_NESTING)
@@ -18,17 +19,21 @@ static bool measure_nodes(Loader *loader, uint32_t function, Str message, uint32
             continue;
         *size = LESSER(*size + 1, MOST_NODES + 1);
         for (Wire field = wire_over(nodes.bytes); wire_next(&field);) {
-            Str body = field.tag == NODE_ATTRIBUTE ? wire_find(field.bytes, ATTRIBUTE_GRAPH) : STR("");
+            Str body =
+                field.tag == NODE_ATTRIBUTE ? wire_find(field.bytes, ATTRIBUTE_GRAPH) : STR("");
             if (body.length && !measure_nodes(loader, function, body, GRAPH_NODE, depth + 1, size))
                 return false;
         }
-        uint32_t op = loader_op(loader, wire_find(nodes.bytes, NODE_DOMAIN), wire_find(nodes.bytes, NODE_OP), wire_find(nodes.bytes, NODE_OVERLOAD));
+        uint32_t op =
+            loader_op(loader, wire_find(nodes.bytes, NODE_DOMAIN), wire_find(nodes.bytes, NODE_OP),
+                      wire_find(nodes.bytes, NODE_OVERLOAD));
         uint32_t callee = model->ops.items[op].function;
         if (callee == NO_ID)
             continue;
         if (!measure_function(loader, callee, depth + 1))
             return false;
-        if (loader->function_sizes[callee] == MEASURING || model->functions.items[callee].is_recursive)
+        if (loader->function_sizes[callee] == MEASURING ||
+            model->functions.items[callee].is_recursive)
             model->functions.items[function].is_recursive = true;
         else
             *size += loader->function_sizes[callee];
@@ -42,7 +47,8 @@ static bool measure_function(Loader *loader, uint32_t function, uint32_t depth)
         return true;
     loader->function_sizes[function] = MEASURING;
     uint64_t size = 1; // A call of an empty function costs something too.
-    bool fits = measure_nodes(loader, function, loader->model->functions.items[function].message, FUNCTION_NODE, depth, &size);
+    bool fits = measure_nodes(loader, function, loader->model->functions.items[function].message,
+                              FUNCTION_NODE, depth, &size);
     loader->function_sizes[function] = size;
     return fits;
 }

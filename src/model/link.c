@@ -9,17 +9,20 @@ typedef struct {
 
 enum { UNSEEN, VISITING, PLACED };
 
-static void capture(Model *model, NodeId owner, GraphId body, IdList reads, NodeId *captured_by, IdVec *captures)
+static void capture(Model *model, NodeId owner, GraphId body, IdList reads, NodeId *captured_by,
+                    IdVec *captures)
 {
     FOR_IDS (value, reads) {
-        if (value != NO_ID && model_value(model, value)->graph != body && captured_by[value] != owner) {
+        if (value != NO_ID && model_value(model, value)->graph != body &&
+            captured_by[value] != owner) {
             captured_by[value] = owner;
             VEC_PUSH(*captures, value);
         }
     }
 }
 
-// Inner nodes have higher ids, so going backwards finds their captures before their owners need them.
+// Inner nodes have higher ids, so going backwards finds their captures before their owners need
+// them.
 static void add_captures(Model *model)
 {
     NodeId *captured_by = ids_unset(model->values.count);
@@ -50,7 +53,8 @@ static void add_captures(Model *model)
 
 static void add_consumers(Model *model)
 {
-    uint32_t *values = ids_unset(model->operands.count), *readers = ALLOCATE(uint32_t, model->operands.count), count = 0;
+    uint32_t *values = ids_unset(model->operands.count),
+             *readers = ALLOCATE(uint32_t, model->operands.count), count = 0;
     NodeId *last_reader = ids_unset(model->values.count);
     for (NodeId node = 0; node < model->nodes.count; node++) {
         FOR_IDS (value, node_reads(model, node)) {
@@ -96,7 +100,8 @@ static void sort_graph(Model *model, GraphId graph)
                 continue;
             if (states[producer - nodes.first] == UNSEEN) {
                 VEC_PUSH(stack, (Visit){producer, 0});
-            } else if (states[producer - nodes.first] == VISITING && !is_entry[producer - nodes.first]) {
+            } else if (states[producer - nodes.first] == VISITING &&
+                       !is_entry[producer - nodes.first]) {
                 is_entry[producer - nodes.first] = true;
                 VEC_PUSH(model->cycle_entries, producer);
             }

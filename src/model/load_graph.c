@@ -50,11 +50,15 @@ static bool read_fields(Loader *loader, GraphId id)
 {
     const Model *model = loader->model;
     if (graph_is_call(model, id))
-        return read_function_fields(loader, id, model->functions.items[model_graph(model, id)->function].message);
+        return read_function_fields(
+            loader, id, model->functions.items[model_graph(model, id)->function].message);
     bool is_main = id == MAIN_GRAPH;
     // Protobuf merges a message that is given more than once.
-    for (Wire wire = wire_over(is_main ? model->file.bytes : model->attrs.items[model_graph(model, id)->attr].message); wire_next(&wire);)
-        if (wire.tag == (is_main ? MODEL_GRAPH : ATTRIBUTE_GRAPH) && !read_graph_fields(loader, id, wire.bytes))
+    for (Wire wire = wire_over(is_main ? model->file.bytes
+                                       : model->attrs.items[model_graph(model, id)->attr].message);
+         wire_next(&wire);)
+        if (wire.tag == (is_main ? MODEL_GRAPH : ATTRIBUTE_GRAPH) &&
+            !read_graph_fields(loader, id, wire.bytes))
             return false;
     return true;
 }
@@ -80,7 +84,8 @@ static bool declare(Loader *loader, GraphId graph, ValueId value, Str info)
     for (Wire wire = wire_over(info); wire_next(&wire);)
         if (wire.tag == INFO_TYPE && !declared_decode(wire.bytes, &model->arena, &type))
             return loader_too_deep(loader, "types");
-    if (value != NO_ID && model_value(model, value)->graph == graph && !model_value(model, value)->declared)
+    if (value != NO_ID && model_value(model, value)->graph == graph &&
+        !model_value(model, value)->declared)
         model->values.items[value].declared = type;
     return true;
 }
@@ -124,14 +129,16 @@ bool load_graph(Loader *loader, GraphId graph)
     Model *model = loader->model;
     NodeId first_node = model->nodes.count;
     ValueId first_value = model->graphs.items[graph].values.first = model->values.count;
-    loader->inputs.count = loader->outputs.count = loader->value_infos.count = loader->unresolved.count = 0;
+    loader->inputs.count = loader->outputs.count = loader->value_infos.count =
+        loader->unresolved.count = 0;
     if (!read_fields(loader, graph))
         return false;
     names_define(model, graph, (Span){first_value, model->values.count - first_value});
     if (!add_inputs(loader, graph))
         return false;
     for (uint32_t i = 0; i < loader->unresolved.count; i++)
-        model->operands.items[loader->unresolved.items[i].operand] = resolve(loader, graph, loader->unresolved.items[i].name);
+        model->operands.items[loader->unresolved.items[i].operand] =
+            resolve(loader, graph, loader->unresolved.items[i].name);
     if (!add_outputs(loader, graph))
         return false;
     for (uint32_t i = 0; i < loader->value_infos.count; i++) {

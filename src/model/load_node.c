@@ -12,8 +12,9 @@ typedef struct {
 // IR version 1 did not state an attribute's kind, so the field that is there tells it.
 static AttrKind kind_of_field(uint32_t tag)
 {
-    static const uint8_t kinds[] = {[2] = ATTR_FLOAT, [3] = ATTR_INT, [4] = ATTR_STRING, [5] = ATTR_TENSOR,
-                                    [6] = ATTR_GRAPH, [7] = ATTR_FLOATS, [8] = ATTR_INTS, [9] = ATTR_STRINGS};
+    static const uint8_t kinds[] = {
+        [2] = ATTR_FLOAT, [3] = ATTR_INT,    [4] = ATTR_STRING, [5] = ATTR_TENSOR,
+        [6] = ATTR_GRAPH, [7] = ATTR_FLOATS, [8] = ATTR_INTS,   [9] = ATTR_STRINGS};
     return tag >> 3 < COUNT_OF(kinds) ? (AttrKind)kinds[tag >> 3] : ATTR_UNDEFINED;
 }
 
@@ -27,7 +28,10 @@ static ParsedAttr parse_attr(Str message)
         switch (wire.tag) {
         case ATTRIBUTE_NAME: parsed.name = wire.bytes; continue;
         case ATTRIBUTE_REFERENCE: parsed.reference = wire.bytes; continue;
-        case ATTRIBUTE_KIND: parsed.attr.kind = wire.number < ATTR_KIND_COUNT ? (AttrKind)wire.number : ATTR_UNDEFINED; continue;
+        case ATTRIBUTE_KIND:
+            parsed.attr.kind =
+                wire.number < ATTR_KIND_COUNT ? (AttrKind)wire.number : ATTR_UNDEFINED;
+            continue;
         case ATTRIBUTE_INT: parsed.attr.integer = (int64_t)wire.number; break;
         case ATTRIBUTE_FLOAT: float_bits = (uint32_t)wire.number; break;
         }
@@ -42,7 +46,8 @@ static ParsedAttr parse_attr(Str message)
 
 // Finds what the caller gave for a function's attribute, or its default. A graph that the caller
 // gave reads the caller's values, so `outer` moves there.
-static bool follow_reference(const Model *model, GraphId graph, Str name, Attr *attr, GraphId *outer)
+static bool follow_reference(const Model *model, GraphId graph, Str name, Attr *attr,
+                             GraphId *outer)
 {
     while (graph != NO_ID && !graph_is_call(model, graph))
         graph = model_graph(model, graph)->outer;
@@ -56,8 +61,10 @@ static bool follow_reference(const Model *model, GraphId graph, Str name, Attr *
             *outer = model_graph(model, attr->graph)->outer;
         return true;
     }
-    for (Wire wire = wire_over(model->functions.items[model_graph(model, graph)->function].message); wire_next(&wire);) {
-        if (wire.tag == FUNCTION_DEFAULT && str_equal(wire_find(wire.bytes, ATTRIBUTE_NAME), name)) {
+    for (Wire wire = wire_over(model->functions.items[model_graph(model, graph)->function].message);
+         wire_next(&wire);) {
+        if (wire.tag == FUNCTION_DEFAULT &&
+            str_equal(wire_find(wire.bytes, ATTRIBUTE_NAME), name)) {
             *attr = parse_attr(wire.bytes).attr;
             return true;
         }
@@ -84,12 +91,16 @@ static bool add_attr(Loader *loader, Node *node, Str message)
     if (parsed.is_damaged)
         return loader_damaged(loader, message.data, "an attribute");
     GraphId outer = node->graph;
-    if (parsed.reference.length && !follow_reference(model, node->graph, parsed.reference, &parsed.attr, &outer))
+    if (parsed.reference.length &&
+        !follow_reference(model, node->graph, parsed.reference, &parsed.attr, &outer))
         return true;
     parsed.attr.name = intern(&model->words, parsed.name);
     if (parsed.attr.kind == ATTR_GRAPH) {
         parsed.attr.graph = model->graphs.count;
-        if (!queue_graph(loader, node, (Graph){.outer = outer, .attr = model->attrs.count, .function = model_graph(model, outer)->function}))
+        if (!queue_graph(loader, node,
+                         (Graph){.outer = outer,
+                                 .attr = model->attrs.count,
+                                 .function = model_graph(model, outer)->function}))
             return false;
     }
     VEC_PUSH(model->attrs, parsed.attr);
@@ -106,7 +117,11 @@ static bool queue_call(Loader *loader, Node *node, uint32_t function)
     // A function's size covers the calls inside it.
     if (model_graph(model, node->graph)->function == NO_ID)
         loader->promised_nodes += loader->function_sizes[function];
-    return queue_graph(loader, node, (Graph){.name = model->functions.items[function].name, .outer = NO_ID, .attr = NO_ID, .function = function});
+    return queue_graph(loader, node,
+                       (Graph){.name = model->functions.items[function].name,
+                               .outer = NO_ID,
+                               .attr = NO_ID,
+                               .function = function});
 }
 
 // Some exporters keep their weights in Constant nodes.
@@ -114,13 +129,15 @@ static void note_constant_weight(Loader *loader, const Node *node, ValueId value
 {
     Model *model = loader->model;
     const Attr *attr = &model->attrs.items[node->attrs.first];
-    bool may_be_large = attr->message.length >= WEIGHT_BYTES || str_contains(attr->message, "location");
+    bool may_be_large =
+        attr->message.length >= WEIGHT_BYTES || str_contains(attr->message, "location");
     Weight weight = {.value = value};
     if (!may_be_large || !attr_tensor(attr, &model->arena, &weight.tensor))
         return;
     if (attr->message.length < WEIGHT_BYTES && weight.tensor.storage != STORED_EXTERNAL)
         return;
-    uint32_t known = intern_copy(&loader->constant_weights, BYTES_OF(attr->message.data), &model->arena);
+    uint32_t known =
+        intern_copy(&loader->constant_weights, BYTES_OF(attr->message.data), &model->arena);
     if (known == loader->constant_weight_ids.count) {
         VEC_PUSH(loader->constant_weight_ids, model->weights.count);
         VEC_PUSH(model->weights, weight);
@@ -154,8 +171,12 @@ static void add_inputs(Loader *loader, Node *node, ValueId first_output)
 bool load_node(Loader *loader, GraphId graph, Str message)
 {
     Model *model = loader->model;
-    Node node = {.message = message, .name = STR(""), .graph = graph, .first_operand = model->operands.count,
-                 .attrs.first = model->attrs.count, .bodies.first = model->graphs.count};
+    Node node = {.message = message,
+                 .name = STR(""),
+                 .graph = graph,
+                 .first_operand = model->operands.count,
+                 .attrs.first = model->attrs.count,
+                 .bodies.first = model->graphs.count};
     Str type = STR(""), domain = STR(""), overload = STR("");
     ValueId first_output = model->values.count;
     loader->input_names.count = 0;
@@ -164,7 +185,9 @@ bool load_node(Loader *loader, GraphId graph, Str message)
         switch (wire.tag) {
         case NODE_INPUT: VEC_PUSH(loader->input_names, wire.bytes); break;
         case NODE_OUTPUT:
-            VEC_PUSH(model->operands, wire.bytes.length ? loader_value(loader, graph, wire.bytes, VALUE_OUTPUT) : NO_ID);
+            VEC_PUSH(model->operands, wire.bytes.length
+                                          ? loader_value(loader, graph, wire.bytes, VALUE_OUTPUT)
+                                          : NO_ID);
             node.output_count++;
             break;
         case NODE_NAME: node.name = wire.bytes; break;
@@ -188,7 +211,9 @@ bool load_node(Loader *loader, GraphId graph, Str message)
         note_constant_weight(loader, &node, first_output);
     VEC_PUSH(model->nodes, node);
     if (GREATER(model->nodes.count, loader->promised_nodes) > MOST_NODES)
-        return error_set(loader->error, "%s: has more than %s nodes once its functions are expanded, which is the limit",
-                         model->path, human_count(MOST_NODES).text);
+        return error_set(
+            loader->error,
+            "%s: has more than %s nodes once its functions are expanded, which is the limit",
+            model->path, human_count(MOST_NODES).text);
     return true;
 }

@@ -54,7 +54,10 @@ static inline Str canonical_domain(Str domain)
 static inline ValueId loader_value(Loader *loader, GraphId graph, Str name, ValueKind kind)
 {
     Model *model = loader->model;
-    VEC_PUSH(model->values, (Value){.name = name, .graph = graph, .weight = NO_ID, .kind = (uint8_t)kind,
+    VEC_PUSH(model->values, (Value){.name = name,
+                                    .graph = graph,
+                                    .weight = NO_ID,
+                                    .kind = (uint8_t)kind,
                                     .producer = kind == VALUE_OUTPUT ? model->nodes.count : NO_ID});
     return model->values.count - 1;
 }

@@ -4,7 +4,9 @@
 GraphId node_callee(const Model *model, NodeId node)
 {
     Span bodies = model_node(model, node)->bodies;
-    return bodies.count && graph_is_call(model, bodies.first + bodies.count - 1) ? bodies.first + bodies.count - 1 : NO_ID;
+    return bodies.count && graph_is_call(model, bodies.first + bodies.count - 1)
+               ? bodies.first + bodies.count - 1
+               : NO_ID;
 }
 
 ValueId value_argument(const Model *model, ValueId id)
@@ -13,7 +15,8 @@ ValueId value_argument(const Model *model, ValueId id)
     if (value->kind != VALUE_INPUT || !graph_is_call(model, value->graph))
         return NO_ID;
     // A function has no initializers, so its inputs were numbered one after another.
-    return node_input(model, model_graph(model, value->graph)->owner, id - graph_inputs(model, value->graph).items[0]);
+    return node_input(model, model_graph(model, value->graph)->owner,
+                      id - graph_inputs(model, value->graph).items[0]);
 }
 
 static ValueId result_inside(const Model *model, ValueId value)
@@ -78,7 +81,8 @@ const char *node_label(const Model *model, NodeId node, Arena *arena)
 
 const char *node_title(const Model *model, NodeId node, Arena *arena)
 {
-    return arena_printf(arena, "%s %s", arena_safe(arena, node_op(model, node)->type), node_label(model, node, arena));
+    return arena_printf(arena, "%s %s", arena_safe(arena, node_op(model, node)->type),
+                        node_label(model, node, arena));
 }
 
 const char *value_label(const Model *model, ValueId value, Arena *arena)
@@ -117,7 +121,8 @@ static bool refuse_name(const Model *model, Str name, Error *error)
         nearest_offer(&nearest, model_node(model, node)->name);
     for (ValueId value = 0; value < model->values.count; value++)
         nearest_offer(&nearest, model_value(model, value)->name);
-    error_set(error, "no node or value is named '%s'.%s", arena_safe(&arena, name), nearest_hint(&nearest, &arena));
+    error_set(error, "no node or value is named '%s'.%s", arena_safe(&arena, name),
+              nearest_hint(&nearest, &arena));
     arena_free(&arena);
     return false;
 }
@@ -130,8 +135,11 @@ static bool find_node(const Model *model, Str name, Named *found, Error *error)
             continue;
         if (found->node == NO_ID)
             *found = (Named){node, node_output(model, node, 0)};
-        else if (model_graph(model, model_node(model, node)->graph)->depth == model_graph(model, model_node(model, found->node)->graph)->depth)
-            return error_set(error, "more than one node is named '%.*s'; choose by id, such as #%u or #%u", (int)name.length, name.data, found->node, node);
+        else if (model_graph(model, model_node(model, node)->graph)->depth ==
+                 model_graph(model, model_node(model, found->node)->graph)->depth)
+            return error_set(error,
+                             "more than one node is named '%.*s'; choose by id, such as #%u or #%u",
+                             (int)name.length, name.data, found->node, node);
     }
     return true;
 }
@@ -141,7 +149,8 @@ bool model_find(const Model *model, Str name, Named *found, Error *error)
     *found = (Named){NO_ID, NO_ID};
     if (!find_node(model, name, found, error))
         return false;
-    for (GraphId graph = 0; found->node == NO_ID && found->value == NO_ID && graph < model->graphs.count; graph++) {
+    for (GraphId graph = 0;
+         found->node == NO_ID && found->value == NO_ID && graph < model->graphs.count; graph++) {
         found->value = names_find(model, graph, name);
         found->node = value_producer(model, found->value);
     }
@@ -151,7 +160,8 @@ bool model_find(const Model *model, Str name, Named *found, Error *error)
     if (!str_starts(name, "#") || !str_to_int(str_slice(name, 1, name.length), &id))
         return refuse_name(model, name, error);
     if (id < 0 || id >= model->nodes.count)
-        return error_set(error, "there is no node #%lld: the model has %s", (long long)id, human_count(model->nodes.count).text);
+        return error_set(error, "there is no node #%lld: the model has %s", (long long)id,
+                         human_count(model->nodes.count).text);
     *found = (Named){(NodeId)id, node_output(model, (NodeId)id, 0)};
     return true;
 }

@@ -23,7 +23,9 @@ static Slot *slot_for(const Model *model, Scope scope, Str name, uint32_t hash)
 {
     for (uint32_t at = hash;; at++) {
         Slot *slot = &scope.slots[at & scope.mask];
-        if (!slot->value_plus_one || (slot->hash == hash && str_equal(model_value(model, slot->value_plus_one - 1)->name, name)))
+        if (!slot->value_plus_one ||
+            (slot->hash == hash &&
+             str_equal(model_value(model, slot->value_plus_one - 1)->name, name)))
             return slot;
     }
 }
@@ -44,14 +46,16 @@ static Scope reserve(Model *model, GraphId graph, uint32_t count)
     Scope scope = {ARENA_NEW(&model->arena, Slot, size), size - 1};
     for (uint32_t at = 0; old.slots && at <= old.mask; at++)
         if (old.slots[at].value_plus_one)
-            *slot_for(model, scope, model_value(model, old.slots[at].value_plus_one - 1)->name, old.slots[at].hash) = old.slots[at];
+            *slot_for(model, scope, model_value(model, old.slots[at].value_plus_one - 1)->name,
+                      old.slots[at].hash) = old.slots[at];
     return model->names->scopes.items[graph] = scope;
 }
 
 void names_define(Model *model, GraphId graph, Span values)
 {
     uint32_t end = values.first + values.count, hashes[LOOKAHEAD];
-    Scope scope = reserve(model, graph, model->values.count - model_graph(model, graph)->values.first);
+    Scope scope =
+        reserve(model, graph, model->values.count - model_graph(model, graph)->values.first);
     for (uint32_t ahead = values.first; ahead < end + LOOKAHEAD; ahead++) {
         uint32_t *hash = &hashes[ahead % LOOKAHEAD];
         if (ahead >= values.first + LOOKAHEAD) {
@@ -73,7 +77,9 @@ void names_define(Model *model, GraphId graph, Span values)
 
 ValueId names_find(const Model *model, GraphId graph, Str name)
 {
-    return slot_for(model, model->names->scopes.items[graph], name, (uint32_t)str_hash(name))->value_plus_one - 1;
+    return slot_for(model, model->names->scopes.items[graph], name, (uint32_t)str_hash(name))
+               ->value_plus_one -
+           1;
 }
 
 ValueId graph_find_value(const Model *model, GraphId graph, Str name)

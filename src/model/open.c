@@ -6,13 +6,15 @@ typedef VEC(Opset) OpsetVec;
 
 bool loader_damaged(Loader *loader, const char *at, const char *what)
 {
-    return error_set(loader->error, "%s: damaged: %s at byte %s is not valid protobuf", loader->model->path, what,
+    return error_set(loader->error, "%s: damaged: %s at byte %s is not valid protobuf",
+                     loader->model->path, what,
                      human_count(at - loader->model->file.bytes.data).text);
 }
 
 bool loader_too_deep(Loader *loader, const char *what)
 {
-    return error_set(loader->error, "%s: %s are nested more than %d deep, which is the limit", loader->model->path, what, MOST_NESTING);
+    return error_set(loader->error, "%s: %s are nested more than %d deep, which is the limit",
+                     loader->model->path, what, MOST_NESTING);
 }
 
 uint32_t loader_op(Loader *loader, Str domain, Str type, Str overload)
@@ -23,7 +25,8 @@ uint32_t loader_op(Loader *loader, Str domain, Str type, Str overload)
     if (domain.length || overload.length || (type.length && !type.data[0])) {
         text_clear(&loader->op_key);
         text_add_repeated(&loader->op_key, '\0', 1);
-        const Str parts[] = {BYTES_OF(domain.length), domain, BYTES_OF(type.length), type, overload};
+        const Str parts[] = {BYTES_OF(domain.length), domain, BYTES_OF(type.length), type,
+                             overload};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             text_add_str(&loader->op_key, parts[i]);
         key = text_str(&loader->op_key);
@@ -45,7 +48,8 @@ static void add_opset(OpsetVec *opsets, Str message)
 
 static Opsets keep_opsets(Model *model, OpsetVec opsets)
 {
-    Opsets kept = {arena_copy(&model->arena, opsets.items, opsets.count, sizeof(Opset)), opsets.count};
+    Opsets kept = {arena_copy(&model->arena, opsets.items, opsets.count, sizeof(Opset)),
+                   opsets.count};
     free(opsets.items);
     return kept;
 }
@@ -81,14 +85,19 @@ static bool refuse_file(Loader *loader, const Wire *wire)
     if (!model->ir_version)
         return error_set(loader->error, "%s: not an ONNX model: it has no graph", model->path);
     if (!wire->is_damaged)
-        return error_set(loader->error, "%s: has no graph; it may be truncated, as it ends at byte %s", model->path,
-                         human_count((int64_t)file.length).text);
+        return error_set(loader->error,
+                         "%s: has no graph; it may be truncated, as it ends at byte %s",
+                         model->path, human_count((int64_t)file.length).text);
     if (!wire->is_short)
         return loader_damaged(loader, wire->at, "the field");
-    const char *part = wire->tag == MODEL_GRAPH ? "the graph" : wire->tag == MODEL_FUNCTION ? "a function" : "a field";
+    const char *part = wire->tag == MODEL_GRAPH      ? "the graph"
+                       : wire->tag == MODEL_FUNCTION ? "a function"
+                                                     : "a field";
     return error_set(loader->error,
-                     "%s: truncated: it ends at byte %s, inside %s of %s that starts at byte %s; copy or download it again",
-                     model->path, human_count((int64_t)file.length).text, part, human_bytes((double)wire->number).text,
+                     "%s: truncated: it ends at byte %s, inside %s of %s that starts at byte %s; "
+                     "copy or download it again",
+                     model->path, human_count((int64_t)file.length).text, part,
+                     human_bytes((double)wire->number).text,
                      human_count(wire->at - file.data).text);
 }
 
@@ -109,7 +118,8 @@ static bool read_model_fields(Loader *loader)
         case MODEL_OPSET: add_opset(&opsets, wire.bytes); break;
         case MODEL_FUNCTION: is_whole = add_function(loader, wire.bytes); break;
         case MODEL_PROPERTY:
-            VEC_PUSH(model->properties, (Property){wire_find(wire.bytes, PROPERTY_KEY), wire_find(wire.bytes, PROPERTY_VALUE)});
+            VEC_PUSH(model->properties, (Property){wire_find(wire.bytes, PROPERTY_KEY),
+                                                   wire_find(wire.bytes, PROPERTY_VALUE)});
             break;
         }
     }
@@ -125,7 +135,8 @@ static bool load(Loader *loader)
     Model *model = loader->model;
     if (!read_model_fields(loader) || !measure_functions(loader))
         return false;
-    VEC_PUSH(model->graphs, (Graph){.owner = NO_ID, .outer = NO_ID, .attr = NO_ID, .function = NO_ID});
+    VEC_PUSH(model->graphs,
+             (Graph){.owner = NO_ID, .outer = NO_ID, .attr = NO_ID, .function = NO_ID});
     // Loading a graph queues those inside it, so an outer graph's names are always there first.
     for (GraphId graph = 0; graph < model->graphs.count; graph++) {
         if (load_graph(loader, graph))
@@ -144,9 +155,10 @@ Model *model_open_mapped(MappedFile file, const char *path, Error *error)
     model->path = arena_string(&model->arena, str_of(path));
     Loader loader = {.model = model, .error = error};
     bool is_loaded = load(&loader);
-    void *scratch[] = {loader.constant_weight_ids.items, loader.op_key.data, loader.function_sizes, loader.input_names.items,
-                       loader.inputs.items, loader.outputs.items, loader.value_infos.items,
-                       loader.unresolved.items};
+    void *scratch[] = {
+        loader.constant_weight_ids.items, loader.op_key.data,     loader.function_sizes,
+        loader.input_names.items,         loader.inputs.items,    loader.outputs.items,
+        loader.value_infos.items,         loader.unresolved.items};
     for (size_t i = 0; i < COUNT_OF(scratch); i++)
         free(scratch[i]);
     interner_free(&loader.op_keys);
@@ -167,9 +179,11 @@ void model_close(Model *model)
 {
     if (!model)
         return;
-    void *arrays[] = {model->properties.items, model->functions.items, model->graphs.items, model->nodes.items,
-                      model->values.items, model->weights.items, model->attrs.items, model->ops.items,
-                      model->redefinitions.items, model->operands.items, model->cycle_entries.items, model->order};
+    void *arrays[] = {
+        model->properties.items, model->functions.items,     model->graphs.items,
+        model->nodes.items,      model->values.items,        model->weights.items,
+        model->attrs.items,      model->ops.items,           model->redefinitions.items,
+        model->operands.items,   model->cycle_entries.items, model->order};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     interner_free(&model->words);

@@ -5,7 +5,8 @@
 Profile *profile_new(void)
 {
     Profile *profile = ALLOCATE(Profile, 1);
-    profile->device = profile->device_reason = profile->runtime = profile->runtime_path = profile->sizes = profile->inputs = "";
+    profile->device = profile->device_reason = profile->runtime = profile->runtime_path =
+        profile->sizes = profile->inputs = "";
     return profile;
 }
 
@@ -13,11 +14,13 @@ static void charge_kernel(Profile *profile, uint32_t index)
 {
     const Kernel *kernel = &profile->kernels.items[index];
     profile->total_us += kernel->time_us;
-    profile->unattributed_us += !kernel->sources.count && kernel->kind != KERNEL_TRANSFER ? kernel->time_us : 0;
+    profile->unattributed_us +=
+        !kernel->sources.count && kernel->kind != KERNEL_TRANSFER ? kernel->time_us : 0;
     for (uint32_t i = 0; i < kernel->sources.count; i++) {
         NodeId node = kernel->sources.items[i];
         uint32_t *own = &profile->node_kernel[node];
-        if (*own == NO_ID || (kernel->kind == KERNEL_WORK && profile->kernels.items[*own].kind != KERNEL_WORK))
+        if (*own == NO_ID ||
+            (kernel->kind == KERNEL_WORK && profile->kernels.items[*own].kind != KERNEL_WORK))
             *own = index;
         profile->node_us[node] += i ? 0 : kernel->time_us;
         if (profile->node_fate[node] != NODE_TIMED)
@@ -30,7 +33,8 @@ void profile_index(Profile *profile, const Model *model)
     profile->total_us = profile->unattributed_us = 0;
     profile->node_us = ARENA_NEW(&profile->arena, double, model->nodes.count);
     profile->node_fate = ARENA_NEW(&profile->arena, uint8_t, model->nodes.count);
-    profile->node_kernel = memset(ARENA_NEW(&profile->arena, uint32_t, model->nodes.count), 0xFF, model->nodes.count * sizeof(uint32_t));
+    profile->node_kernel = memset(ARENA_NEW(&profile->arena, uint32_t, model->nodes.count), 0xFF,
+                                  model->nodes.count * sizeof(uint32_t));
     for (uint32_t kernel = 0; kernel < profile->kernels.count; kernel++)
         charge_kernel(profile, kernel);
     // A node with no kernel was folded away, unless its whole graph did not run.
@@ -42,7 +46,8 @@ void profile_index(Profile *profile, const Model *model)
         FOR_SPAN (node, model_graph(model, graph)->nodes)
             if (has_run && profile->node_fate[node] == NODE_UNSEEN)
                 profile->node_fate[node] = NODE_FOLDED;
-        if (has_run && graph != MAIN_GRAPH && profile->node_fate[model_graph(model, graph)->owner] == NODE_UNSEEN)
+        if (has_run && graph != MAIN_GRAPH &&
+            profile->node_fate[model_graph(model, graph)->owner] == NODE_UNSEEN)
             profile->node_fate[model_graph(model, graph)->owner] = NODE_TIMED;
     }
 }

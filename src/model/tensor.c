@@ -27,7 +27,9 @@ static void set_dims(Tensor *tensor, Ints dims)
 static void read_external_entry(Tensor *tensor, Str entry)
 {
     Str key = wire_find(entry, PROPERTY_KEY), value = wire_find(entry, PROPERTY_VALUE);
-    int64_t *number = str_is(key, "offset") ? &tensor->offset : str_is(key, "length") ? &tensor->length : NULL;
+    int64_t *number = str_is(key, "offset")   ? &tensor->offset
+                      : str_is(key, "length") ? &tensor->length
+                                              : NULL;
     if (str_is(key, "location"))
         tensor->location = value;
     if (number && (!str_to_int(value, number) || *number < 0))
@@ -73,7 +75,9 @@ StrList tensor_strings(const Tensor *tensor, Arena *arena)
 static uint32_t typed_field(Elem elem, unsigned *bits)
 {
     const ElemInfo *info = elem_info(elem);
-    *bits = info->class == CLASS_COMPLEX ? info->bits / 2u : info->bits == 2 || info->bits == 4 ? 8 : info->bits;
+    *bits = info->class == CLASS_COMPLEX         ? info->bits / 2u
+            : info->bits == 2 || info->bits == 4 ? 8
+                                                 : info->bits;
     switch (elem) {
     case ELEM_FLOAT32:
     case ELEM_COMPLEX64: return TENSOR_FLOATS;
@@ -106,14 +110,16 @@ static int64_t count_entries(Str message, uint32_t tag)
 static DataStatus check_typed(const Tensor *tensor, Error *error)
 {
     unsigned bits;
-    int64_t entries = count_entries(tensor->message, typed_field(tensor->elem, &bits)), wanted = tensor->count;
+    int64_t entries = count_entries(tensor->message, typed_field(tensor->elem, &bits)),
+            wanted = tensor->count;
     if (bits > elem_info(tensor->elem)->bits)
         wanted = elem_bytes(tensor->elem, wanted);
     else if (bits < elem_info(tensor->elem)->bits)
         wanted *= 2;
     if (entries == wanted)
         return DATA_FINE;
-    error_set(error, "its shape needs %s elements, but it holds %s", human_count(wanted).text, human_count(entries).text);
+    error_set(error, "its shape needs %s elements, but it holds %s", human_count(wanted).text,
+              human_count(entries).text);
     return DATA_BROKEN;
 }
 
@@ -126,20 +132,27 @@ const char *tensor_data_path(const Model *model, const Tensor *tensor, Arena *ar
         if (str_is(str_split(&rest, '/'), ".."))
             return NULL;
     const char *slash = model->file.is_stream ? NULL : strrchr(model->path, '/');
-    return arena_printf(arena, "%.*s%s", slash ? (int)(slash - model->path) + 1 : 2, slash ? model->path : "./", arena_string(arena, location));
+    return arena_printf(arena, "%.*s%s", slash ? (int)(slash - model->path) + 1 : 2,
+                        slash ? model->path : "./", arena_string(arena, location));
 }
 
-static DataStatus check_external(const Model *model, const Tensor *tensor, Arena *arena, Error *error)
+static DataStatus check_external(const Model *model, const Tensor *tensor, Arena *arena,
+                                 Error *error)
 {
-    const char *path = tensor_data_path(model, tensor, arena), *name = arena_safe(arena, tensor->location);
+    const char *path = tensor_data_path(model, tensor, arena),
+               *name = arena_safe(arena, tensor->location);
     int64_t bytes = elem_bytes(tensor->elem, tensor->count);
     struct stat status;
     if (!path) {
-        error_set(error, "its data location '%s' is empty, absolute or outside the model's folder, so it is refused", name);
+        error_set(error,
+                  "its data location '%s' is empty, absolute or outside the model's folder, so it "
+                  "is refused",
+                  name);
         return DATA_REFUSED;
     }
     if (tensor->length > 0 && tensor->length != bytes) {
-        error_set(error, "its shape needs %s bytes, but its external length is %s", human_count(bytes).text, human_count(tensor->length).text);
+        error_set(error, "its shape needs %s bytes, but its external length is %s",
+                  human_count(bytes).text, human_count(tensor->length).text);
         return DATA_BROKEN;
     }
     if (stat(path, &status))
@@ -147,8 +160,10 @@ static DataStatus check_external(const Model *model, const Tensor *tensor, Arena
     else if (!S_ISREG(status.st_mode))
         error_set(error, "the data file %s is missing (not a regular file)", name);
     else if (tensor->offset > status.st_size || bytes > status.st_size - tensor->offset)
-        error_set(error, "the data file %s is too short: it has %s bytes, and %s are needed at offset %s", name,
-                  human_count(status.st_size).text, human_count(bytes).text, human_count(tensor->offset).text);
+        error_set(error,
+                  "the data file %s is too short: it has %s bytes, and %s are needed at offset %s",
+                  name, human_count(status.st_size).text, human_count(bytes).text,
+                  human_count(tensor->offset).text);
     else
         return DATA_FINE;
     return DATA_ABSENT;
@@ -158,26 +173,33 @@ DataStatus tensor_check(const Model *model, const Tensor *tensor, Error *error)
 {
     int64_t bytes = elem_bytes(tensor->elem, tensor->count);
     if (tensor->is_damaged || tensor->elem_number <= 0 || bytes < 0) {
-        error_set(error, tensor->is_damaged ? "it is not valid protobuf"
-                         : bytes >= 0 ? "it has no element type"
-                                      : "its shape has a negative size, or so many elements that their count overflows");
+        error_set(
+            error,
+            tensor->is_damaged ? "it is not valid protobuf"
+            : bytes >= 0
+                ? "it has no element type"
+                : "its shape has a negative size, or so many elements that their count overflows");
         return DATA_BROKEN;
     }
     if (tensor->elem == ELEM_UNKNOWN) // A newer type, whose size is not known here.
         return DATA_FINE;
-    if (tensor->storage == STORED_TYPED || (tensor->storage == STORED_RAW && tensor->elem == ELEM_STRING))
+    if (tensor->storage == STORED_TYPED ||
+        (tensor->storage == STORED_RAW && tensor->elem == ELEM_STRING))
         return check_typed(tensor, error);
     if (tensor->storage == STORED_RAW) {
         if (tensor->raw.length == (size_t)bytes)
             return DATA_FINE;
-        error_set(error, "its shape needs %s bytes, but it holds %s", human_count(bytes).text, human_count((int64_t)tensor->raw.length).text);
+        error_set(error, "its shape needs %s bytes, but it holds %s", human_count(bytes).text,
+                  human_count((int64_t)tensor->raw.length).text);
         return DATA_BROKEN;
     }
     Arena arena = {0};
     Tensor values;
     if (tensor->storage == STORED_SPARSE)
         tensor_decode(tensor->raw, &arena, &values);
-    DataStatus status = tensor->storage == STORED_SPARSE ? tensor_check(model, &values, error) : check_external(model, tensor, &arena, error);
+    DataStatus status = tensor->storage == STORED_SPARSE
+                            ? tensor_check(model, &values, error)
+                            : check_external(model, tensor, &arena, error);
     arena_free(&arena);
     return status;
 }
@@ -194,7 +216,8 @@ static void pack_typed(const Tensor *tensor, TensorData *data)
     uint8_t *out = data->owned = ALLOCATE(uint8_t, data->bytes.length + sizeof(uint64_t));
     Repeated list = repeated_over(tensor->message, tag);
     uint64_t number, word;
-    for (size_t bit = 0; bit < data->bytes.length * 8 && repeated_next(&list, &number); bit += bits) {
+    for (size_t bit = 0; bit < data->bytes.length * 8 && repeated_next(&list, &number);
+         bit += bits) {
         memcpy(&word, out + bit / 8, sizeof word);
         word |= (bits == 64 ? number : number & (((uint64_t)1 << bits) - 1)) << bit % 8;
         memcpy(out + bit / 8, &word, sizeof word);
@@ -203,7 +226,8 @@ static void pack_typed(const Tensor *tensor, TensorData *data)
     data->is_mapped = false;
 }
 
-static bool open_external(const Model *model, const Tensor *tensor, Arena *arena, TensorData *data, Error *error)
+static bool open_external(const Model *model, const Tensor *tensor, Arena *arena, TensorData *data,
+                          Error *error)
 {
     if (!file_map(&data->file, tensor_data_path(model, tensor, arena), error))
         return false;
@@ -222,7 +246,8 @@ bool tensor_open(const Model *model, const Tensor *tensor, TensorData *data, Err
     if (tensor_check(model, tensor, error) != DATA_FINE)
         return false;
     if (tensor->elem == ELEM_UNKNOWN)
-        return error_set(error, "its element type, number %lld, is newer than this onnxtop", (long long)tensor->elem_number);
+        return error_set(error, "its element type, number %lld, is newer than this onnxtop",
+                         (long long)tensor->elem_number);
     data->bytes = (Str){"", (size_t)elem_bytes(tensor->elem, tensor->count)};
     if (!data->bytes.length)
         return true;
@@ -252,7 +277,8 @@ void tensor_close(TensorData *data)
 static bool is_file(const char *path, const struct stat *file)
 {
     struct stat status;
-    return path && !stat(path, &status) && status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+    return path && !stat(path, &status) && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
 }
 
 bool model_guard_output(const Model *model, const char *path, Error *error)
@@ -262,7 +288,8 @@ bool model_guard_output(const Model *model, const char *path, Error *error)
         return true;
     Arena arena = {0};
     bool is_input = is_file(model->path, &target) ||
-                    (!fstat(model->file.descriptor, &opened) && opened.st_dev == target.st_dev && opened.st_ino == target.st_ino);
+                    (!fstat(model->file.descriptor, &opened) && opened.st_dev == target.st_dev &&
+                     opened.st_ino == target.st_ino);
     Str checked = STR("");
     for (WeightId weight = 0; weight < model->weights.count && !is_input; weight++) {
         const Tensor *tensor = &model->weights.items[weight].tensor;
@@ -271,5 +298,6 @@ bool model_guard_output(const Model *model, const char *path, Error *error)
         checked = tensor->location;
     }
     arena_free(&arena);
-    return !is_input || error_set(error, "will not write %s: it is the model or one of its data files", path);
+    return !is_input ||
+           error_set(error, "will not write %s: it is the model or one of its data files", path);
 }

@@ -10,7 +10,8 @@ void plan_whole(WritePlan *plan, const Model *model)
 {
     *plan = (WritePlan){model, graph_order(model, MAIN_GRAPH), .keeps_unused = true};
     FOR_IDS (value, graph_inputs(model, MAIN_GRAPH))
-        if (model_value(model, value)->kind == VALUE_INPUT || model->ir_version >= IR_WITH_FREE_INITIALIZERS)
+        if (model_value(model, value)->kind == VALUE_INPUT ||
+            model->ir_version >= IR_WITH_FREE_INITIALIZERS)
             VEC_PUSH(plan->inputs, (Port){value});
     FOR_IDS (value, graph_outputs(model, MAIN_GRAPH))
         VEC_PUSH(plan->outputs, (Port){value});
@@ -42,7 +43,8 @@ static void put_extra_node(Writer *writer, Message *graph, const ExtraNode *extr
         put_int(&attr, ATTRIBUTE_KIND, ATTR_INT);
     }
     Str input = extra->input ? str_of(extra->input) : writer_name(writer, extra->source);
-    put_simple_node(graph, extra->op, (Str[]){input, input}, extra->input_count, str_of(extra->output), extra->attr ? &attr : NULL);
+    put_simple_node(graph, extra->op, (Str[]){input, input}, extra->input_count,
+                    str_of(extra->output), extra->attr ? &attr : NULL);
     if (extra->is_output) {
         put_bytes(&output, INFO_NAME, str_of(extra->output));
         put_message(graph, GRAPH_OUTPUT, &output);
@@ -54,17 +56,24 @@ static void put_main_graph(Writer *writer, Message *graph)
     const WritePlan *plan = writer->plan;
     const Model *model = writer->model;
     FOR_IDS (node, plan->nodes)
-        for (GraphId id = model_node(model, node)->graph; id != MAIN_GRAPH && !writer->is_lifted[id]; id = model_node(model, model_graph(model, id)->owner)->graph)
+        for (GraphId id = model_node(model, node)->graph;
+             id != MAIN_GRAPH && !writer->is_lifted[id];
+             id = model_node(model, model_graph(model, id)->owner)->graph)
             writer->has_lifted = writer->is_lifted[id] = true;
     for (GraphId id = 0; id < model->graphs.count && plan->is_inlined; id++)
         writer->has_lifted |= plan->is_inlined[id];
     for (uint32_t i = 0; i < plan->inputs.count; i++)
-        writer->is_port[plan->inputs.items[i].value] = model_value(model, plan->inputs.items[i].value)->kind != VALUE_INITIALIZER || plan->inputs.items[i].type;
+        writer->is_port[plan->inputs.items[i].value] =
+            model_value(model, plan->inputs.items[i].value)->kind != VALUE_INITIALIZER ||
+            plan->inputs.items[i].type;
     for (uint32_t i = 0; i < plan->outputs.count; i++)
-        writer->is_port[plan->outputs.items[i].value] |= model_value(model, plan->outputs.items[i].value)->kind != VALUE_INITIALIZER;
+        writer->is_port[plan->outputs.items[i].value] |=
+            model_value(model, plan->outputs.items[i].value)->kind != VALUE_INITIALIZER;
     // A function that was cut open reads its caller's operands.
     for (ValueId value = 0; value < model->values.count && writer->has_lifted; value++)
-        if (writer->is_lifted[model_value(model, value)->graph] && model_value(model, value)->kind == VALUE_INPUT && graph_is_call(model, model_value(model, value)->graph) && !writer->is_port[value])
+        if (writer->is_lifted[model_value(model, value)->graph] &&
+            model_value(model, value)->kind == VALUE_INPUT &&
+            graph_is_call(model, model_value(model, value)->graph) && !writer->is_port[value])
             writer->same_as[value] = value_argument(model, value);
     put_nodes(writer, graph, plan->nodes);
     for (uint32_t i = 0; i < plan->extra_nodes.count; i++)
@@ -72,7 +81,9 @@ static void put_main_graph(Writer *writer, Message *graph)
     Str name = model_graph(model, MAIN_GRAPH)->name;
     put_bytes(graph, GRAPH_NAME, name.length && !plan->is_withheld ? name : STR("main"));
     for (uint32_t i = 0; i < plan->inputs.count + plan->outputs.count; i++)
-        put_port(writer, graph, i < plan->inputs.count ? GRAPH_INPUT : GRAPH_OUTPUT, i < plan->inputs.count ? plan->inputs.items[i] : plan->outputs.items[i - plan->inputs.count]);
+        put_port(writer, graph, i < plan->inputs.count ? GRAPH_INPUT : GRAPH_OUTPUT,
+                 i < plan->inputs.count ? plan->inputs.items[i]
+                                        : plan->outputs.items[i - plan->inputs.count]);
     for (GraphId id = 0; id < model->graphs.count; id++)
         if (id == MAIN_GRAPH || writer->is_lifted[id])
             put_values(writer, graph, id);
@@ -84,7 +95,8 @@ static void put_opsets(const Writer *writer, Message *copy)
 {
     const Model *model = writer->model;
     Interner domains = {0};
-    for (uint32_t source = 0; source <= (writer->has_lifted ? model->functions.count : 0); source++) {
+    for (uint32_t source = 0; source <= (writer->has_lifted ? model->functions.count : 0);
+         source++) {
         Opsets opsets = source ? model->functions.items[source - 1].opsets : model->opsets;
         for (uint32_t i = 0; i < opsets.count; i++) {
             Message opset = {0};
@@ -92,7 +104,8 @@ static void put_opsets(const Writer *writer, Message *copy)
             if (intern(&domains, opsets.items[i].domain) < known)
                 continue;
             put_bytes(&opset, OPSET_DOMAIN, opsets.items[i].domain);
-            put_int(&opset, OPSET_VERSION, (uint64_t)opsets_version(opsets, opsets.items[i].domain));
+            put_int(&opset, OPSET_VERSION,
+                    (uint64_t)opsets_version(opsets, opsets.items[i].domain));
             put_message(copy, MODEL_OPSET, &opset);
         }
     }
@@ -119,15 +132,22 @@ static Message encode_model(Writer *writer)
     const Model *model = writer->model;
     const WritePlan *plan = writer->plan;
     Message copy = {0}, graph = {0};
-    put_int(&copy, MODEL_IR_VERSION, (uint64_t)(model->ir_version > 0 ? GREATER(model->ir_version, IR_WITH_FREE_INITIALIZERS) : 0));
+    put_int(&copy, MODEL_IR_VERSION,
+            (uint64_t)(model->ir_version > 0 ? GREATER(model->ir_version, IR_WITH_FREE_INITIALIZERS)
+                                             : 0));
     uint64_t kept = FIELD_BIT(MODEL_PRODUCER) | FIELD_BIT(MODEL_PRODUCER_VERSION);
-    put_fields(&copy, model->file.bytes, plan->is_withheld ? kept : kept | FIELD_BIT(MODEL_DOMAIN) | FIELD_BIT(MODEL_VERSION) | FIELD_BIT(MODEL_DOC) | FIELD_BIT(MODEL_PROPERTY), true);
+    put_fields(&copy, model->file.bytes,
+               plan->is_withheld ? kept
+                                 : kept | FIELD_BIT(MODEL_DOMAIN) | FIELD_BIT(MODEL_VERSION) |
+                                       FIELD_BIT(MODEL_DOC) | FIELD_BIT(MODEL_PROPERTY),
+               true);
     put_main_graph(writer, &graph);
     put_message(&copy, MODEL_GRAPH, &graph);
     put_opsets(writer, &copy);
     // A function is copied whole, with its constants and comments, so a private copy has none.
     for (uint32_t function = 0; function < model->functions.count && !plan->is_withheld; function++)
-        if (writer->needs_function[function] || model->functions.items[function].is_recursive || (plan->keeps_unused && !writer->has_lifted))
+        if (writer->needs_function[function] || model->functions.items[function].is_recursive ||
+            (plan->keeps_unused && !writer->has_lifted))
             put_bytes(&copy, MODEL_FUNCTION, model->functions.items[function].message);
     return copy;
 }
@@ -152,9 +172,11 @@ bool model_write(const WritePlan *plan, FILE *stream, Error *error)
     return is_written;
 }
 
-static bool draft_message(const Model *model, const Message *message, const char *path, OutputFile *output, Error *error)
+static bool draft_message(const Model *model, const Message *message, const char *path,
+                          OutputFile *output, Error *error)
 {
-    return model_guard_output(model, path, error) && output_open(output, path, error) && message_write(model, message, output->stream, error) &&
+    return model_guard_output(model, path, error) && output_open(output, path, error) &&
+           message_write(model, message, output->stream, error) &&
            ((!fflush(output->stream) && !ferror(output->stream)) || output_commit(output, error));
 }
 
@@ -172,8 +194,11 @@ bool model_save(const WritePlan *plan, const char *path, bool *has_data_file, Er
     }
     // Both are written out before either gets its name.
     OutputFile output = {0}, data = {0};
-    bool is_saved = draft_message(plan->model, &copy, path, &output, error) &&
-                    (!*has_data_file || (draft_message(plan->model, &writer.data, data_path, &data, error) && output_commit(&data, error))) && output_commit(&output, error);
+    bool is_saved =
+        draft_message(plan->model, &copy, path, &output, error) &&
+        (!*has_data_file || (draft_message(plan->model, &writer.data, data_path, &data, error) &&
+                             output_commit(&data, error))) &&
+        output_commit(&output, error);
     output_discard(&output);
     output_discard(&data);
     free_writer(&writer, &copy);

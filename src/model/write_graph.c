@@ -17,8 +17,10 @@ static GraphId inlined_body(const Writer *writer, NodeId node)
 
 static Str unique_name(Writer *writer, Interner *taken, Str name, uint32_t id, bool is_value)
 {
-    while (intern_find(taken, name) != NO_ID || (is_value && graph_find_value(writer->model, MAIN_GRAPH, name) != NO_ID))
-        name = str_of(arena_printf(&writer->arena, "%s_%u", arena_string(&writer->arena, name), id));
+    while (intern_find(taken, name) != NO_ID ||
+           (is_value && graph_find_value(writer->model, MAIN_GRAPH, name) != NO_ID))
+        name =
+            str_of(arena_printf(&writer->arena, "%s_%u", arena_string(&writer->arena, name), id));
     intern(taken, name);
     return name;
 }
@@ -26,7 +28,10 @@ static Str unique_name(Writer *writer, Interner *taken, Str name, uint32_t id, b
 // Equal contents are stored once, under the name of the first value that has them.
 static Str stored_name(Writer *writer, const Literal *literal, Str name)
 {
-    const uint64_t key[] = {literal->elem, str_hash((Str){(const char *)literal->dims.items, literal->dims.count * sizeof(int64_t)}), str_hash(literal->bytes)};
+    const uint64_t key[] = {
+        literal->elem,
+        str_hash((Str){(const char *)literal->dims.items, literal->dims.count * sizeof(int64_t)}),
+        str_hash(literal->bytes)};
     uint32_t id = intern_copy(&writer->literal_keys, BYTES_OF(key), &writer->arena);
     if (id == writer->literal_names.count) {
         VEC_PUSH(writer->literal_names, name);
@@ -37,7 +42,9 @@ static Str stored_name(Writer *writer, const Literal *literal, Str name)
 
 static const Literal *stored_contents(const Writer *writer, ValueId value)
 {
-    return writer->plan->stored && !model_value(writer->model, value)->is_graph_output ? writer->plan->stored[value] : NULL;
+    return writer->plan->stored && !model_value(writer->model, value)->is_graph_output
+               ? writer->plan->stored[value]
+               : NULL;
 }
 
 Str writer_name(Writer *writer, ValueId id)
@@ -49,7 +56,8 @@ Str writer_name(Writer *writer, ValueId id)
     const Value *value = model_value(writer->model, id);
     const Literal *literal = stored_contents(writer, id);
     Str name = value->name;
-    if (writer->plan->naming == NAMES_NUMBERED && !(value->is_listed_input && value->graph == MAIN_GRAPH))
+    if (writer->plan->naming == NAMES_NUMBERED &&
+        !(value->is_listed_input && value->graph == MAIN_GRAPH))
         name = str_of(arena_printf(&writer->arena, "%s%u", VALUE_PREFIX, id));
     else if (value->graph != MAIN_GRAPH && (writer->is_lifted[value->graph] || literal))
         name = unique_name(writer, &writer->taken_values, name, id, true);
@@ -62,7 +70,8 @@ static Str node_name(Writer *writer, NodeId id)
     const Node *node = model_node(writer->model, id);
     if (writer->plan->naming == NAMES_NUMBERED)
         return str_of(arena_printf(&writer->arena, "%s%u", NODE_PREFIX, id));
-    if (!node->name.length || (writer->plan->naming == NAMES_KEPT && writer->model->graphs.count == 1))
+    if (!node->name.length ||
+        (writer->plan->naming == NAMES_KEPT && writer->model->graphs.count == 1))
         return node->name;
     if (writer->plan->naming == NAMES_UNIQUE || writer->is_lifted[node->graph])
         return unique_name(writer, &writer->taken_nodes, node->name, id, false);
@@ -80,8 +89,15 @@ static void put_node_inputs(Writer *writer, Message *copy, NodeId id, Span moved
         Str name = writer_name(writer, node_input(writer->model, id, index));
         FOR_SPAN (i, moved) {
             if (attrs[i].input == index) {
-                const char *wanted = arena_printf(&writer->arena, "%s_%u", arena_string(&writer->arena, attr_name(writer->model, &writer->model->attrs.items[attrs[i].attr])), id);
-                name = stored_name(writer, &attrs[i].value, unique_name(writer, &writer->taken_values, str_of(wanted), id, true));
+                const char *wanted = arena_printf(
+                    &writer->arena, "%s_%u",
+                    arena_string(
+                        &writer->arena,
+                        attr_name(writer->model, &writer->model->attrs.items[attrs[i].attr])),
+                    id);
+                name = stored_name(
+                    writer, &attrs[i].value,
+                    unique_name(writer, &writer->taken_values, str_of(wanted), id, true));
             }
         }
         put_bytes(copy, NODE_INPUT, name);
@@ -98,7 +114,8 @@ static Span moved_attrs_of(const WritePlan *plan, NodeId node)
         else
             end = middle;
     }
-    while (span.first + span.count < plan->moved_attrs.count && plan->moved_attrs.items[span.first + span.count].node == node)
+    while (span.first + span.count < plan->moved_attrs.count &&
+           plan->moved_attrs.items[span.first + span.count].node == node)
         span.count++;
     return span;
 }
@@ -122,12 +139,18 @@ static void put_kept_node(Writer *writer, Message *graph, NodeId id)
     Message copy = {0};
     put_node_inputs(writer, &copy, id, moved);
     FOR_IDS (value, node_outputs(writer->model, id))
-        put_bytes(&copy, NODE_OUTPUT, value != NO_ID && stored_contents(writer, value) ? str_of(arena_printf(&writer->arena, "unused_%u", value)) : writer_name(writer, value));
+        put_bytes(&copy, NODE_OUTPUT,
+                  value != NO_ID && stored_contents(writer, value)
+                      ? str_of(arena_printf(&writer->arena, "unused_%u", value))
+                      : writer_name(writer, value));
     Str name = node_name(writer, id);
     if (name.length)
         put_bytes(&copy, NODE_NAME, name);
     bool is_bare = plan->is_withheld || plan->naming == NAMES_NUMBERED;
-    put_fields(&copy, node->message, FIELD_BIT(NODE_OP) | FIELD_BIT(NODE_DOMAIN) | FIELD_BIT(NODE_OVERLOAD) | (is_bare ? 0 : FIELD_BIT(NODE_DOC) | FIELD_BIT(NODE_PROPERTY)), true);
+    put_fields(&copy, node->message,
+               FIELD_BIT(NODE_OP) | FIELD_BIT(NODE_DOMAIN) | FIELD_BIT(NODE_OVERLOAD) |
+                   (is_bare ? 0 : FIELD_BIT(NODE_DOC) | FIELD_BIT(NODE_PROPERTY)),
+               true);
     FOR_SPAN (attr, node->attrs) {
         bool is_moved = false;
         FOR_SPAN (i, moved)
@@ -140,7 +163,8 @@ static void put_kept_node(Writer *writer, Message *graph, NodeId id)
     put_message(graph, GRAPH_NODE, &copy);
 }
 
-void put_simple_node(Message *graph, const char *op, const Str *inputs, uint32_t input_count, Str output, Message *attr)
+void put_simple_node(Message *graph, const char *op, const Str *inputs, uint32_t input_count,
+                     Str output, Message *attr)
 {
     Message node = {0};
     for (uint32_t i = 0; i < input_count; i++)
@@ -156,7 +180,8 @@ void put_simple_node(Message *graph, const char *op, const Str *inputs, uint32_t
 static void put_stored_outputs(Writer *writer, Message *graph, NodeId node)
 {
     FOR_IDS (value, node_outputs(writer->model, node)) {
-        if (value == NO_ID || !writer->plan->stored || !writer->plan->stored[value] || stored_contents(writer, value))
+        if (value == NO_ID || !writer->plan->stored || !writer->plan->stored[value] ||
+            stored_contents(writer, value))
             continue;
         Message attr = {0};
         put_bytes(&attr, ATTRIBUTE_NAME, STR("value"));
@@ -175,15 +200,22 @@ static void put_inlined(Writer *writer, Message *graph, NodeId node, GraphId bod
         writer->same_as[parameter] = value_argument(model, parameter);
     for (uint32_t i = 0; i < results.count; i++) {
         ValueId result = results.items[i], output = node_output(model, node, i);
-        if (output != NO_ID && !stored_contents(writer, output) && model_value(model, result)->graph == body && value_producer(model, result) != NO_ID && writer->same_as[result] == result)
+        if (output != NO_ID && !stored_contents(writer, output) &&
+            model_value(model, result)->graph == body && value_producer(model, result) != NO_ID &&
+            writer->same_as[result] == result)
             writer->same_as[result] = output;
     }
     put_nodes(writer, graph, graph_order(model, body));
     for (uint32_t i = 0; i < results.count; i++) {
         ValueId output = node_output(model, node, i);
-        bool is_made = value_producer(model, results.items[i]) == NO_ID || !flagged(writer->plan->is_dropped, value_producer(model, results.items[i])) || (writer->plan->stored && writer->plan->stored[results.items[i]]);
-        if (output != NO_ID && writer->same_as[results.items[i]] != output && !stored_contents(writer, output) && is_made)
-            put_simple_node(graph, "Identity", (Str[]){writer_name(writer, results.items[i])}, 1, writer_name(writer, output), NULL);
+        bool is_made =
+            value_producer(model, results.items[i]) == NO_ID ||
+            !flagged(writer->plan->is_dropped, value_producer(model, results.items[i])) ||
+            (writer->plan->stored && writer->plan->stored[results.items[i]]);
+        if (output != NO_ID && writer->same_as[results.items[i]] != output &&
+            !stored_contents(writer, output) && is_made)
+            put_simple_node(graph, "Identity", (Str[]){writer_name(writer, results.items[i])}, 1,
+                            writer_name(writer, output), NULL);
     }
 }
 
@@ -204,7 +236,8 @@ void put_port(Writer *writer, Message *graph, uint32_t tag, Port port)
 {
     Message info = {0};
     put_bytes(&info, INFO_NAME, writer_name(writer, port.value));
-    put_type(&info, INFO_TYPE, port.type ? port.type : model_value(writer->model, port.value)->declared);
+    put_type(&info, INFO_TYPE,
+             port.type ? port.type : model_value(writer->model, port.value)->declared);
     put_message(graph, tag, &info);
 }
 
@@ -214,13 +247,17 @@ void put_values(Writer *writer, Message *message, GraphId graph)
     const WritePlan *plan = writer->plan;
     FOR_SPAN (id, model_graph(writer->model, graph)->values) {
         const Value *value = model_value(writer->model, id);
-        if (writer->is_port[id] || (!writer->is_read[id] && !(plan->keeps_unused && value->kind == VALUE_INITIALIZER)))
+        if (writer->is_port[id] ||
+            (!writer->is_read[id] && !(plan->keeps_unused && value->kind == VALUE_INITIALIZER)))
             continue;
         if (value->kind == VALUE_INITIALIZER)
-            put_tensor(writer, message, GRAPH_INITIALIZER, writer_name(writer, id), &writer->model->weights.items[value->weight].tensor, flagged(plan->is_withheld, id));
+            put_tensor(writer, message, GRAPH_INITIALIZER, writer_name(writer, id),
+                       &writer->model->weights.items[value->weight].tensor,
+                       flagged(plan->is_withheld, id));
         bool is_listed = value->is_listed_input || value->is_graph_output;
-        if (value->declared && value->kind == VALUE_OUTPUT && !flagged(plan->is_undeclared, id) && model_graph(writer->model, graph)->function == NO_ID &&
-            writer->same_as[id] == id && (!is_listed || graph == MAIN_GRAPH))
+        if (value->declared && value->kind == VALUE_OUTPUT && !flagged(plan->is_undeclared, id) &&
+            model_graph(writer->model, graph)->function == NO_ID && writer->same_as[id] == id &&
+            (!is_listed || graph == MAIN_GRAPH))
             put_port(writer, message, GRAPH_VALUE_INFO, (Port){id});
     }
 }

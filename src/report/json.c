@@ -3,7 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(10), LISTED_IDS = 1000, LISTED_OPERANDS = 32 };
+enum {
+    DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(10),
+    LISTED_IDS = 1000,
+    LISTED_OPERANDS = 32
+};
 
 json_t *json_of_str(Str text)
 {
@@ -19,7 +23,9 @@ json_t *json_of_str(Str text)
 
 json_t *json_of_number(double number)
 {
-    return !isfinite(number) ? json_null() : number == floor(number) && fabs(number) < 0x1p63 ? json_integer((json_int_t)number) : json_real(number);
+    return !isfinite(number)                                  ? json_null()
+           : number == floor(number) && fabs(number) < 0x1p63 ? json_integer((json_int_t)number)
+                                                              : json_real(number);
 }
 
 static json_t *take_text(Text *text)
@@ -84,9 +90,12 @@ static json_t *json_of_names(const Model *model, IdList ids, bool are_nodes)
     json_t *names = json_array();
     FOR_IDS (id, ids) {
         if (are_nodes)
-            json_array_append_new(names, model_node(model, id)->name.length ? json_of_node_name(model, id) : json_sprintf("#%u", id));
+            json_array_append_new(names, model_node(model, id)->name.length
+                                             ? json_of_node_name(model, id)
+                                             : json_sprintf("#%u", id));
         else
-            json_array_append_new(names, json_of_str(id == NO_ID ? STR("") : model_value(model, id)->name));
+            json_array_append_new(
+                names, json_of_str(id == NO_ID ? STR("") : model_value(model, id)->name));
     }
     return names;
 }
@@ -100,7 +109,9 @@ static json_t *json_of_field(const Document *document, Show show, const Field *f
     case SHOW_VALUES:
     case SHOW_NODES: return json_of_names(document->model, field->ids, show == SHOW_NODES);
     case SHOW_PATH: return json_of_path(document->model, (GraphId)field->number);
-    default: return dim_known(field->dim) ? json_of_dim(document->inference->pool, field->dim) : json_of_number(field->number);
+    default:
+        return dim_known(field->dim) ? json_of_dim(document->inference->pool, field->dim)
+                                     : json_of_number(field->number);
     }
 }
 
@@ -111,7 +122,8 @@ static void fill_object(json_t *object, const Table *table, Document *document, 
         if (!column_is_present(document, &table->columns[column], IN_JSON))
             continue;
         Field field = table_field(table, document, row, column, &arena);
-        json_object_set_new_nocheck(object, table->columns[column].key, json_of_field(document, table->columns[column].show, &field));
+        json_object_set_new_nocheck(object, table->columns[column].key,
+                                    json_of_field(document, table->columns[column].show, &field));
     }
     arena_free(&arena);
 }
@@ -176,16 +188,26 @@ static json_t *json_of_finding(Document *document, const Finding *finding, Arena
 {
     const Model *model = document->model;
     NodeId node = finding->node;
-    GraphId graph = node != NO_ID ? model_node(model, node)->graph : finding->value != NO_ID ? model_value(model, finding->value)->graph : MAIN_GRAPH;
+    GraphId graph = node != NO_ID             ? model_node(model, node)->graph
+                    : finding->value != NO_ID ? model_value(model, finding->value)->graph
+                                              : MAIN_GRAPH;
     json_t *ids = json_array();
     for (uint32_t i = 0; i < LESSER(finding->nodes.count, LISTED_IDS); i++)
         json_array_append_new(ids, json_integer(finding->nodes.items[i]));
-    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o}", "severity", severity_name(finding->severity), "code", finding->code,
-                     "node", json_of_node_name(model, node), "value", finding->value == NO_ID ? json_null() : json_of_str(model_value(model, finding->value)->name),
-                     "path", json_of_path(model, graph), "message", json_of_str(str_of(finding->message)), "id", json_of_id(node),
-                     "op", node == NO_ID ? json_null() : json_of_str(node_op(model, node)->type), "operands", json_of_operands(document, node),
-                     "origin", json_of_node_name(model, finding->origin != NO_ID ? finding->origin : node), "origin_id", json_of_id(finding->origin != NO_ID ? finding->origin : node),
-                     "source", json_of_str(str_of(node_source_label(model, node, arena))), "count", (int)finding->count, "ids", ids);
+    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o}",
+                     "severity", severity_name(finding->severity), "code", finding->code, "node",
+                     json_of_node_name(model, node), "value",
+                     finding->value == NO_ID
+                         ? json_null()
+                         : json_of_str(model_value(model, finding->value)->name),
+                     "path", json_of_path(model, graph), "message",
+                     json_of_str(str_of(finding->message)), "id", json_of_id(node), "op",
+                     node == NO_ID ? json_null() : json_of_str(node_op(model, node)->type),
+                     "operands", json_of_operands(document, node), "origin",
+                     json_of_node_name(model, finding->origin != NO_ID ? finding->origin : node),
+                     "origin_id", json_of_id(finding->origin != NO_ID ? finding->origin : node),
+                     "source", json_of_str(str_of(node_source_label(model, node, arena))), "count",
+                     (int)finding->count, "ids", ids);
 }
 
 json_t *json_of_findings(Document *document, IdList rows)
@@ -193,7 +215,8 @@ json_t *json_of_findings(Document *document, IdList rows)
     json_t *list = json_array();
     Arena arena = {0};
     FOR_IDS (row, rows)
-        json_array_append_new(list, json_of_finding(document, &document_findings(document)->list.items[row], &arena));
+        json_array_append_new(
+            list, json_of_finding(document, &document_findings(document)->list.items[row], &arena));
     arena_free(&arena);
     return list;
 }
@@ -203,7 +226,10 @@ json_t *json_of_lines(const Model *model, const Lines *lines)
     json_t *list = json_array();
     for (uint32_t i = 0; i < lines->list.count; i++) {
         const Line *line = &lines->list.items[i];
-        json_array_append_new(list, json_pack("{s:i, s:o, s:o, s:o}", "depth", (int)line->indent, "text", json_of_str(str_of(line->text)), "node", json_of_node_name(model, line->node), "id", json_of_id(line->node)));
+        json_array_append_new(list, json_pack("{s:i, s:o, s:o, s:o}", "depth", (int)line->indent,
+                                              "text", json_of_str(str_of(line->text)), "node",
+                                              json_of_node_name(model, line->node), "id",
+                                              json_of_id(line->node)));
     }
     return list;
 }
@@ -212,7 +238,8 @@ json_t *json_of_lines(const Model *model, const Lines *lines)
 static void add_count(json_t *object, Str key, json_int_t count, Arena *arena)
 {
     const char *name = arena_safe(arena, key);
-    json_object_set_new(object, name, json_integer(json_integer_value(json_object_get(object, name)) + count));
+    json_object_set_new(object, name,
+                        json_integer(json_integer_value(json_object_get(object, name)) + count));
 }
 
 json_t *json_of_model(Document *document)
@@ -221,12 +248,14 @@ json_t *json_of_model(Document *document)
     const Costs *costs = document_costs(document);
     const Findings *findings = document_findings(document);
     Arena arena = {0};
-    json_t *inputs = json_array(), *opsets = json_object(), *ops = json_object(), *metadata = json_object();
+    json_t *inputs = json_array(), *opsets = json_object(), *ops = json_object(),
+           *metadata = json_object();
     FOR_IDS (value, graph_inputs(model, MAIN_GRAPH))
         if (model_value(model, value)->kind == VALUE_INPUT)
             json_array_append_new(inputs, json_of_row(&values_table, document, value));
     for (uint32_t i = 0; i < model->opsets.count; i++)
-        json_object_set_new(opsets, arena_safe(&arena, model->opsets.items[i].domain), json_integer(model->opsets.items[i].version));
+        json_object_set_new(opsets, arena_safe(&arena, model->opsets.items[i].domain),
+                            json_integer(model->opsets.items[i].version));
     for (uint32_t op = 0; op < model->ops.count; op++) {
         json_int_t count = 0;
         FOR_IDS (node, groups_at(document_op_nodes(document), op))
@@ -235,16 +264,24 @@ json_t *json_of_model(Document *document)
             add_count(ops, model->ops.items[op].type, count, &arena);
     }
     for (uint32_t i = 0; i < model->properties.count; i++)
-        json_object_set_new(metadata, arena_safe(&arena, model->properties.items[i].key), json_of_str(model->properties.items[i].value));
+        json_object_set_new(metadata, arena_safe(&arena, model->properties.items[i].key),
+                            json_of_str(model->properties.items[i].value));
     double bytes, parameters = model_parameters(model, &bytes);
     arena_free(&arena);
-    return json_pack("{s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:I, s:o, s:o, s:o, s:I, s:o, s:o, s:{s:i, s:i, s:i}, s:o}",
-                     "nodes", (json_int_t)model_graph(model, MAIN_GRAPH)->nodes.count, "parameters", json_of_number(parameters), "inputs", inputs,
-                     "outputs", json_of_rows(&values_table, document, graph_outputs(model, MAIN_GRAPH)), "opsets", opsets, "ops", ops,
-                     "all_nodes", (json_int_t)model->nodes.count, "parameter_bytes", json_of_number(bytes), "ir_version", (json_int_t)model->ir_version,
-                     "producer", json_of_str(model->producer), "producer_version", json_of_str(model->producer_version),
-                     "flops", json_of_dim(document->inference->pool, costs->modules[0].flops), "uncosted_nodes", (json_int_t)costs->modules[0].uncosted,
-                     "peak_bytes", json_of_dim(document->inference->pool, costs->peak_bytes), "peak_node", json_of_node_name(model, costs->peak_node),
-                     "findings", "error", (int)findings_count(findings, SEVERITY_ERROR), "warning", (int)findings_count(findings, SEVERITY_WARNING), "note", (int)findings_count(findings, SEVERITY_NOTE),
-                     "metadata", metadata);
+    return json_pack("{s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:I, s:o, s:o, s:o, s:I, s:o, s:o, "
+                     "s:{s:i, s:i, s:i}, s:o}",
+                     "nodes", (json_int_t)model_graph(model, MAIN_GRAPH)->nodes.count, "parameters",
+                     json_of_number(parameters), "inputs", inputs, "outputs",
+                     json_of_rows(&values_table, document, graph_outputs(model, MAIN_GRAPH)),
+                     "opsets", opsets, "ops", ops, "all_nodes", (json_int_t)model->nodes.count,
+                     "parameter_bytes", json_of_number(bytes), "ir_version",
+                     (json_int_t)model->ir_version, "producer", json_of_str(model->producer),
+                     "producer_version", json_of_str(model->producer_version), "flops",
+                     json_of_dim(document->inference->pool, costs->modules[0].flops),
+                     "uncosted_nodes", (json_int_t)costs->modules[0].uncosted, "peak_bytes",
+                     json_of_dim(document->inference->pool, costs->peak_bytes), "peak_node",
+                     json_of_node_name(model, costs->peak_node), "findings", "error",
+                     (int)findings_count(findings, SEVERITY_ERROR), "warning",
+                     (int)findings_count(findings, SEVERITY_WARNING), "note",
+                     (int)findings_count(findings, SEVERITY_NOTE), "metadata", metadata);
 }

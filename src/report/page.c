@@ -23,7 +23,10 @@ void page_write_lines(const Page *page, const Lines *lines)
         int indent = 2 * (int)line->indent;
         do {
             fprintf(page->stream, "%*s", indent, "");
-            write_toned(page, line->tone, str_wrap(&rest, page->columns > (size_t)indent + 20 ? page->columns - (size_t)indent - 1 : SIZE_MAX - 1));
+            write_toned(page, line->tone,
+                        str_wrap(&rest, page->columns > (size_t)indent + 20
+                                            ? page->columns - (size_t)indent - 1
+                                            : SIZE_MAX - 1));
             indent = 2 * (int)line->indent + 2;
         } while (rest.length);
     }
@@ -55,11 +58,14 @@ static void measure_columns(Layout *layout, IdList rows)
     uint32_t sampled = LESSER(rows.count, SAMPLED_ROWS);
     for (uint32_t column = 0; column < layout->table->column_count; column++) {
         const Column *info = &layout->table->columns[column];
-        size_t width = !rows.count || (info->show == SHOW_PATH && layout->document->model->graphs.count > 1 && rows.count > sampled);
+        size_t width =
+            !rows.count || (info->show == SHOW_PATH && layout->document->model->graphs.count > 1 &&
+                            rows.count > sampled);
         if (!column_is_present(layout->document, info, IN_TEXT))
             continue;
         for (uint64_t i = 0; i < sampled; i++) {
-            size_t own = format_field(layout, rows.items[(i + 1) * rows.count / sampled - 1], column);
+            size_t own =
+                format_field(layout, rows.items[(i + 1) * rows.count / sampled - 1], column);
             width = GREATER(width, LESSER(own, WIDEST_PADDING));
         }
         width = GREATER(width, rows.count > sampled && info->show != SHOW_PATH);
@@ -74,7 +80,8 @@ static void format_row(Layout *layout, uint32_t row)
     for (uint32_t column = 0; column < layout->table->column_count; column++) {
         if (!layout->widths[column])
             continue;
-        size_t width = format_field(layout, row, column), padding = layout->widths[column] - LESSER(width, layout->widths[column]);
+        size_t width = format_field(layout, row, column),
+               padding = layout->widths[column] - LESSER(width, layout->widths[column]);
         bool is_right = show_is_number(layout->table->columns[column].show);
         owed += is_right ? padding : 0;
         if (layout->field.length) {
@@ -119,7 +126,8 @@ static void write_csv_field(FILE *stream, Layout *layout, uint32_t row, uint32_t
     const Column *info = &layout->table->columns[column];
     Field field = table_field(layout->table, layout->document, row, column, &layout->arena);
     text_clear(&layout->field);
-    for (uint32_t i = 0; i < GREATER(field.ids.count, 1); i++) { // One by one, so that no list is cut short.
+    for (uint32_t i = 0; i < GREATER(field.ids.count, 1);
+         i++) { // One by one, so that no list is cut short.
         Field one = field;
         one.ids = field.ids.count ? (IdList){field.ids.items + i, 1} : field.ids;
         text_add(&layout->field, i ? "; " : "");

@@ -8,18 +8,21 @@ enum { ROWS_PER_REPORT = 4096, SHOWN_NAMES = 6 };
 bool column_is_present(const Document *document, const Column *column, Presence where)
 {
     return column->presence & where && (!(column->presence & WITH_PROFILE) || document->profile) &&
-           (!(column->presence & WITH_GPU) || (document->profile && document->profile->has_gpu_times));
+           (!(column->presence & WITH_GPU) ||
+            (document->profile && document->profile->has_gpu_times));
 }
 
 uint32_t table_find_column(const Table *table, const char *key)
 {
     for (uint32_t column = 0; column < table->column_count; column++)
-        if (!strcmp(table->columns[column].key, key) || str_equal_folded(str_of(table->columns[column].title), str_of(key)))
+        if (!strcmp(table->columns[column].key, key) ||
+            str_equal_folded(str_of(table->columns[column].title), str_of(key)))
             return column;
     return NO_ID;
 }
 
-Field table_field(const Table *table, Document *document, uint32_t row, uint32_t column, Arena *arena)
+Field table_field(const Table *table, Document *document, uint32_t row, uint32_t column,
+                  Arena *arena)
 {
     Field field = {.number = NAN};
     table->fill(document, row, column, &field, arena);
@@ -36,7 +39,10 @@ static void write_number(Show show, double number, Text *text)
         text_add(text, "#");
         text_add_int(text, (int64_t)number);
         break;
-    case SHOW_COUNT: text_add(text, fabs(number) < 1e18 ? human_count((int64_t)number).text : human_amount(number).text); break;
+    case SHOW_COUNT:
+        text_add(text, fabs(number) < 1e18 ? human_count((int64_t)number).text
+                                           : human_amount(number).text);
+        break;
     case SHOW_BYTES:
     case SHOW_DIM_BYTES: text_add(text, human_bytes(number).text); break;
     case SHOW_REAL: text_printf(text, "%.4g", number); break;
@@ -49,7 +55,9 @@ static void write_number(Show show, double number, Text *text)
 static void write_names(const Model *model, IdList ids, bool are_nodes, Text *text)
 {
     for (uint32_t i = 0; i < LESSER(ids.count, SHOWN_NAMES); i++) {
-        Str name = ids.items[i] == NO_ID ? STR("-") : are_nodes ? model_node(model, ids.items[i])->name : model_value(model, ids.items[i])->name;
+        Str name = ids.items[i] == NO_ID ? STR("-")
+                   : are_nodes           ? model_node(model, ids.items[i])->name
+                                         : model_value(model, ids.items[i])->name;
         text_add(text, i ? ", " : "");
         text_add_safe(text, name);
         if (!name.length)
@@ -91,11 +99,14 @@ IdVec table_all_rows(const Table *table, Document *document)
     return rows;
 }
 
-void table_filter(const Table *table, Document *document, const Query *query, IdVec *rows, Progress *progress)
+void table_filter(const Table *table, Document *document, const Query *query, IdVec *rows,
+                  Progress *progress)
 {
     uint32_t kept = 0;
     progress_begin(progress, "filtering", rows->count);
-    for (uint32_t i = 0; i < rows->count && (i % ROWS_PER_REPORT || progress_advance(progress, ROWS_PER_REPORT)); i++)
+    for (uint32_t i = 0;
+         i < rows->count && (i % ROWS_PER_REPORT || progress_advance(progress, ROWS_PER_REPORT));
+         i++)
         if (table->matches(document, query, rows->items[i]))
             rows->items[kept++] = rows->items[i];
     rows->count = kept;
@@ -109,7 +120,8 @@ typedef struct {
 static int compare_texts(const void *a, const void *b, void *context)
 {
     const KeyOrder *order = context;
-    return order->sign * strverscmp(order->keys->keys.items[*(const uint32_t *)a].data, order->keys->keys.items[*(const uint32_t *)b].data);
+    return order->sign * strverscmp(order->keys->keys.items[*(const uint32_t *)a].data,
+                                    order->keys->keys.items[*(const uint32_t *)b].data);
 }
 
 static int compare_numbers(const void *a, const void *b, void *context)
@@ -118,11 +130,13 @@ static int compare_numbers(const void *a, const void *b, void *context)
     double first, second;
     memcpy(&first, order->keys->keys.items[*(const uint32_t *)a].data, sizeof first);
     memcpy(&second, order->keys->keys.items[*(const uint32_t *)b].data, sizeof second);
-    return isnan(first) || isnan(second) ? !!isnan(first) - !!isnan(second) : order->sign * ((first < second) - (first > second));
+    return isnan(first) || isnan(second) ? !!isnan(first) - !!isnan(second)
+                                         : order->sign * ((first < second) - (first > second));
 }
 
 // Most columns have few distinct keys, so only those are compared, and rows are dealt out by rank.
-void table_sort(const Table *table, Document *document, uint32_t column, bool is_reversed, IdVec *rows, Progress *progress)
+void table_sort(const Table *table, Document *document, uint32_t column, bool is_reversed,
+                IdVec *rows, Progress *progress)
 {
     Show show = table->columns[column].show;
     Arena arena = {0};
@@ -130,19 +144,25 @@ void table_sort(const Table *table, Document *document, uint32_t column, bool is
     Interner keys = {0};
     uint32_t *key_of = ALLOCATE(uint32_t, rows->count), done = 0;
     progress_begin(progress, "sorting", rows->count);
-    for (; done < rows->count && (done % ROWS_PER_REPORT || progress_advance(progress, ROWS_PER_REPORT)); done++) {
+    for (; done < rows->count &&
+           (done % ROWS_PER_REPORT || progress_advance(progress, ROWS_PER_REPORT));
+         done++) {
         Field field = table_field(table, document, rows->items[done], column, &arena);
-        double number = dim_known(field.dim) ? document_estimate(document, field.dim) : field.number;
+        double number =
+            dim_known(field.dim) ? document_estimate(document, field.dim) : field.number;
         field.indent = 0;
         text_clear(&text);
         if (!show_is_number(show))
             field_write(document, show, &field, &text);
-        key_of[done] = intern_copy(&keys, show_is_number(show) ? BYTES_OF(number) : text_str(&text), &arena);
+        key_of[done] =
+            intern_copy(&keys, show_is_number(show) ? BYTES_OF(number) : text_str(&text), &arena);
     }
-    uint32_t count = done == rows->count ? keys.keys.count : 0, *sorted = ALLOCATE(uint32_t, count), *rank = ALLOCATE(uint32_t, count);
+    uint32_t count = done == rows->count ? keys.keys.count : 0, *sorted = ALLOCATE(uint32_t, count),
+             *rank = ALLOCATE(uint32_t, count);
     for (uint32_t key = 0; key < count; key++)
         sorted[key] = key;
-    qsort_r(sorted, count, sizeof *sorted, show_is_number(show) ? compare_numbers : compare_texts, &(KeyOrder){&keys, is_reversed != (show == SHOW_ID) ? -1 : 1});
+    qsort_r(sorted, count, sizeof *sorted, show_is_number(show) ? compare_numbers : compare_texts,
+            &(KeyOrder){&keys, is_reversed != (show == SHOW_ID) ? -1 : 1});
     for (uint32_t place = 0; place < count; place++)
         rank[sorted[place]] = place;
     uint32_t dealt = count ? rows->count : 0;

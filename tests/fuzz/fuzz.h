@@ -9,7 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 // The bytes as if they were a mapped file, which its reader may unmap.
 static inline MappedFile fuzz_file(const uint8_t *data, size_t size)
 {
-    void *copy = size ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) : NULL;
+    void *copy =
+        size ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) : NULL;
     return (MappedFile){size ? (Str){memcpy(copy, data, size), size} : STR(""), -1, true};
 }
 
@@ -19,6 +20,7 @@ static inline Document *fuzz_document(void)
     static Document *document;
     Error error;
     if (!document)
-        document = document_new(model_open(ONNXTOP_SAMPLES "/tiny_bert.onnx", &error), &(Bindings){0}, NULL, &error);
+        document = document_new(model_open(ONNXTOP_SAMPLES "/tiny_bert.onnx", &error),
+                                &(Bindings){0}, NULL, &error);
     return document;
 }

@@ -5,10 +5,12 @@ enum { MOST_NODES_TRIED = 3000, ROWS_TRIED = 6 };
 
 static void use_tables(Document *document, FILE *sink)
 {
-    const Table *const tables[] = {&nodes_table, &values_table, &weights_table, &modules_table, &ops_table, &shapes_table, &findings_table};
+    const Table *const tables[] = {&nodes_table, &values_table, &weights_table, &modules_table,
+                                   &ops_table,   &shapes_table, &findings_table};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         IdVec rows = table_all_rows(tables[i], document);
-        IdList last = {rows.items + rows.count - LESSER(rows.count, ROWS_TRIED), LESSER(rows.count, ROWS_TRIED)};
+        IdList last = {rows.items + rows.count - LESSER(rows.count, ROWS_TRIED),
+                       LESSER(rows.count, ROWS_TRIED)};
         Lines lines = {0};
         FOR_IDS (row, last) {
             tables[i]->describe(document, row, &lines);
@@ -31,7 +33,9 @@ static void use_writer(Document *document, FILE *sink)
     plan_fix(&plan, document->inference, &log);
     model_write(&plan, sink, &error);
     plan_free(&plan);
-    plan_cut(&plan, document, (IdList){(NodeId[]){document->model->nodes.count - 1}, document->model->nodes.count > 0});
+    plan_cut(
+        &plan, document,
+        (IdList){(NodeId[]){document->model->nodes.count - 1}, document->model->nodes.count > 0});
     model_write(&plan, sink, &error);
     plan_free(&plan);
     free(find_withheld(document));
@@ -42,7 +46,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Error error;
     Model *model = model_open_mapped(fuzz_file(data, size), "fuzz.onnx", &error);
-    Document *document = model && model->nodes.count <= MOST_NODES_TRIED ? document_new(model, &(Bindings){0}, NULL, &error) : NULL;
+    Document *document = model && model->nodes.count <= MOST_NODES_TRIED
+                             ? document_new(model, &(Bindings){0}, NULL, &error)
+                             : NULL;
     if (document) {
         FILE *sink = fopen("/dev/null", "w");
         WeightStats *stats = ALLOCATE(WeightStats, model->weights.count);

@@ -6,7 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Document *document = fuzz_document();
     Error error;
-    Profile *profile = profile_parse(document->model, (Str){(const char *)data, size}, "fuzz", &error);
+    Profile *profile =
+        profile_parse(document->model, (Str){(const char *)data, size}, "fuzz", &error);
     Lines lines = {0};
     if (profile) {
         document_set_profile(document, profile);

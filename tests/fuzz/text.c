@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         query_matches(query, (Subject){node, NO_ID});
     query_free(query);
     Bindings bindings = {0};
-    if (bindings_parse_dims(&bindings, text, &error) || bindings_parse_shape(&bindings, text, &error))
+    if (bindings_parse_dims(&bindings, text, &error) ||
+        bindings_parse_shape(&bindings, text, &error))
         inference_free(infer_model(document->model, &bindings, NULL, &error));
     bindings_free(&bindings);
     Explanation explanation;

@@ -8,7 +8,9 @@
 
 enum { MOST_CANDIDATES = 32, SAMPLED_BYTES = 64 };
 
-typedef struct { uint64_t before, after, own, weights; } Hashes;
+typedef struct {
+    uint64_t before, after, own, weights;
+} Hashes;
 
 typedef struct {
     Matching *matching;
@@ -25,9 +27,12 @@ bool attrs_equal(const Attr *a, const Attr *b)
     Ints ints[] = {attr_ints(a, &arena), attr_ints(b, &arena)};
     Floats floats[] = {attr_floats(a, &arena), attr_floats(b, &arena)};
     StrList strings[] = {attr_strings(a, &arena), attr_strings(b, &arena)};
-    bool are_equal = str_equal(attr_string(a), attr_string(b)) && strings[0].count == strings[1].count &&
-                     str_equal((Str){(const char *)ints[0].items, ints[0].count * sizeof(int64_t)}, (Str){(const char *)ints[1].items, ints[1].count * sizeof(int64_t)}) &&
-                     str_equal((Str){(const char *)floats[0].items, floats[0].count * sizeof(float)}, (Str){(const char *)floats[1].items, floats[1].count * sizeof(float)});
+    bool are_equal =
+        str_equal(attr_string(a), attr_string(b)) && strings[0].count == strings[1].count &&
+        str_equal((Str){(const char *)ints[0].items, ints[0].count * sizeof(int64_t)},
+                  (Str){(const char *)ints[1].items, ints[1].count * sizeof(int64_t)}) &&
+        str_equal((Str){(const char *)floats[0].items, floats[0].count * sizeof(float)},
+                  (Str){(const char *)floats[1].items, floats[1].count * sizeof(float)});
     for (uint32_t i = 0; are_equal && i < strings[0].count; i++)
         are_equal = str_equal(strings[0].items[i], strings[1].items[i]);
     arena_free(&arena);
@@ -45,7 +50,9 @@ static void hash_own(const Model *model, NodeId node, Hashes *hashes, Arena *are
     FOR_SPAN (id, model_node(model, node)->attrs) { // Added up, since their order means nothing.
         const Attr *attr = &model->attrs.items[id];
         Tensor tensor;
-        uint64_t value = attr->kind == ATTR_GRAPH ? 0 : attr_tensor(attr, arena, &tensor) ? sample_of(&tensor) : str_hash(attr->message);
+        uint64_t value = attr->kind == ATTR_GRAPH            ? 0
+                         : attr_tensor(attr, arena, &tensor) ? sample_of(&tensor)
+                                                             : str_hash(attr->message);
         hashes->own += hash_mix(str_hash(attr_name(model, attr)), value);
     }
 }
@@ -62,16 +69,28 @@ static Hashes *hash_nodes(const Model *model, Arena *arena)
 {
     Hashes *hashes = ALLOCATE(Hashes, model->nodes.count);
     for (uint32_t i = 0; i < model->nodes.count; i++) {
-        NodeId node = model->order[i], owner = model_graph(model, model_node(model, node)->graph)->owner;
+        NodeId node = model->order[i],
+               owner = model_graph(model, model_node(model, node)->graph)->owner;
         Hashes *own = &hashes[node];
         hash_own(model, node, own, arena);
         own->before = hash_mix(own->own, owner == NO_ID ? 0 : hashes[owner].before);
         FOR_IDS (value, node_inputs(model, node)) {
-            const Value *info = value == NO_ID ? &(Value){.producer = NO_ID} : model_value(model, value);
-            const Tensor *tensor = info->kind == VALUE_INITIALIZER ? &model->weights.items[info->weight].tensor : NULL;
-            own->weights = hash_mix(own->weights, tensor ? sample_of(tensor) : info->producer != NO_ID ? hashes[info->producer].weights : 0);
-            own->before = hash_mix(own->before, tensor ? (uint64_t)tensor->count : info->producer != NO_ID ? hashes[info->producer].before + place_among(node_outputs(model, info->producer), value)
-                                                : info->kind == VALUE_INPUT ? place_among(graph_inputs(model, info->graph), value) : 0);
+            const Value *info =
+                value == NO_ID ? &(Value){.producer = NO_ID} : model_value(model, value);
+            const Tensor *tensor =
+                info->kind == VALUE_INITIALIZER ? &model->weights.items[info->weight].tensor : NULL;
+            own->weights =
+                hash_mix(own->weights, tensor                    ? sample_of(tensor)
+                                       : info->producer != NO_ID ? hashes[info->producer].weights
+                                                                 : 0);
+            own->before = hash_mix(own->before,
+                                   tensor ? (uint64_t)tensor->count
+                                   : info->producer != NO_ID
+                                       ? hashes[info->producer].before +
+                                             place_among(node_outputs(model, info->producer), value)
+                                   : info->kind == VALUE_INPUT
+                                       ? place_among(graph_inputs(model, info->graph), value)
+                                       : 0);
         }
     }
     for (uint32_t i = model->nodes.count; i--;) {
@@ -79,7 +98,8 @@ static Hashes *hash_nodes(const Model *model, Arena *arena)
         uint64_t place = 0;
         FOR_IDS (value, node_inputs(model, node))
             if (place++, value_producer(model, value) != NO_ID)
-                hashes[value_producer(model, value)].after += hash_mix(hash_mix(hashes[node].after, hashes[node].own), place);
+                hashes[value_producer(model, value)].after +=
+                    hash_mix(hash_mix(hashes[node].after, hashes[node].own), place);
     }
     return hashes;
 }
@@ -95,12 +115,14 @@ static void pair_values(Matcher *matcher, ValueId a, ValueId b)
 
 static bool are_free(const Matcher *matcher, NodeId a, NodeId b)
 {
-    return a != NO_ID && b != NO_ID && matcher->matching->nodes[0][a] == NO_ID && matcher->matching->nodes[1][b] == NO_ID;
+    return a != NO_ID && b != NO_ID && matcher->matching->nodes[0][a] == NO_ID &&
+           matcher->matching->nodes[1][b] == NO_ID;
 }
 
 static bool have_same_op(const Matcher *matcher, NodeId a, NodeId b)
 {
-    return str_equal(node_op(matcher->matching->models[0], a)->type, node_op(matcher->matching->models[1], b)->type);
+    return str_equal(node_op(matcher->matching->models[0], a)->type,
+                     node_op(matcher->matching->models[1], b)->type);
 }
 
 static void pair_nodes(Matcher *matcher, NodeId a, NodeId b)
@@ -110,15 +132,19 @@ static void pair_nodes(Matcher *matcher, NodeId a, NodeId b)
     matching->nodes[1][b] = a;
     VEC_PUSH(matcher->pending, a);
     for (uint32_t i = 0; i < node_outputs(matching->models[0], a).count; i++)
-        pair_values(matcher, node_output(matching->models[0], a, i), node_output(matching->models[1], b, i));
+        pair_values(matcher, node_output(matching->models[0], a, i),
+                    node_output(matching->models[1], b, i));
 }
 
 // How alike two nodes of one op are, from what matters most.
 static int likeness(const Matcher *matcher, NodeId a, NodeId b)
 {
     const Hashes *first = &matcher->hashes[0][a], *second = &matcher->hashes[1][b];
-    return 1 + 16 * (first->after == second->after) + 8 * (first->weights == second->weights) + 4 * (first->before == second->before) +
-           2 * str_equal(model_node(matcher->matching->models[0], a)->name, model_node(matcher->matching->models[1], b)->name) + (first->own == second->own);
+    return 1 + 16 * (first->after == second->after) + 8 * (first->weights == second->weights) +
+           4 * (first->before == second->before) +
+           2 * str_equal(model_node(matcher->matching->models[0], a)->name,
+                         model_node(matcher->matching->models[1], b)->name) +
+           (first->own == second->own);
 }
 
 static void pair_readers(Matcher *matcher, ValueId a, ValueId b)
@@ -129,7 +155,8 @@ static void pair_readers(Matcher *matcher, ValueId a, ValueId b)
             others = (IdList){others.items + 1, others.count - 1};
         NodeId best = NO_ID;
         FOR_IDS (other, (IdList){others.items, LESSER(others.count, MOST_CANDIDATES)})
-            if (are_free(matcher, node, other) && have_same_op(matcher, node, other) && (best == NO_ID || likeness(matcher, node, other) > likeness(matcher, node, best)))
+            if (are_free(matcher, node, other) && have_same_op(matcher, node, other) &&
+                (best == NO_ID || likeness(matcher, node, other) > likeness(matcher, node, best)))
                 best = other;
         if (best != NO_ID)
             pair_nodes(matcher, node, best);
@@ -141,19 +168,23 @@ static void pair_sources(Matcher *matcher, ValueId a, ValueId b)
 {
     const Model *const *models = matcher->matching->models;
     NodeId first = value_producer(models[0], a), second = value_producer(models[1], b);
-    if (a != NO_ID && b != NO_ID && first == NO_ID && second == NO_ID && model_value(models[0], a)->kind == model_value(models[1], b)->kind)
+    if (a != NO_ID && b != NO_ID && first == NO_ID && second == NO_ID &&
+        model_value(models[0], a)->kind == model_value(models[1], b)->kind)
         pair_values(matcher, a, b);
     if (!are_free(matcher, first, second))
         return;
     ValueId input = node_input(models[0], first, 0);
-    if (have_same_op(matcher, first, second) || (input != NO_ID && matcher->matching->values[0][input] != NO_ID && matcher->matching->values[0][input] == node_input(models[1], second, 0)))
+    if (have_same_op(matcher, first, second) ||
+        (input != NO_ID && matcher->matching->values[0][input] != NO_ID &&
+         matcher->matching->values[0][input] == node_input(models[1], second, 0)))
         pair_nodes(matcher, first, second);
 }
 
 static void pair_ports(Matcher *matcher, GraphId a, GraphId b, bool spreads)
 {
     const Model *const *models = matcher->matching->models;
-    IdList inputs[] = {graph_inputs(models[0], a), graph_inputs(models[1], b)}, outputs[] = {graph_outputs(models[0], a), graph_outputs(models[1], b)};
+    IdList inputs[] = {graph_inputs(models[0], a), graph_inputs(models[1], b)},
+           outputs[] = {graph_outputs(models[0], a), graph_outputs(models[1], b)};
     FOR_IDS (value, a == MAIN_GRAPH ? inputs[0] : (IdList){0}) {
         ValueId other = graph_find_value(models[1], b, model_value(models[0], value)->name);
         if (other != NO_ID && model_value(models[1], other)->kind == VALUE_INPUT)
@@ -173,7 +204,11 @@ static GraphId same_body(const Model *const *models, GraphId body, NodeId other)
     if (graph_is_call(models[0], body))
         return node_callee(models[1], other);
     FOR_SPAN (candidate, model_node(models[1], other)->bodies)
-        if (!graph_is_call(models[1], candidate) && str_equal(attr_name(models[0], &models[0]->attrs.items[model_graph(models[0], body)->attr]), attr_name(models[1], &models[1]->attrs.items[model_graph(models[1], candidate)->attr])))
+        if (!graph_is_call(models[1], candidate) &&
+            str_equal(
+                attr_name(models[0], &models[0]->attrs.items[model_graph(models[0], body)->attr]),
+                attr_name(models[1],
+                          &models[1]->attrs.items[model_graph(models[1], candidate)->attr])))
             return candidate;
     return NO_ID;
 }
@@ -202,8 +237,13 @@ static uint64_t key_of(const Matcher *matcher, int side, NodeId node, Key key)
     const Hashes *hashes = &matcher->hashes[side][node];
     const Model *model = matcher->matching->models[side];
     if (key == BY_NAME)
-        return model_node(model, node)->name.length ? hash_mix(str_hash(model_node(model, node)->name), str_hash(node_op(model, node)->type)) : 0;
-    return key == BY_AFTER ? hash_mix(hashes->after, hashes->own) : hash_mix(hash_mix(hashes->before, hashes->after), key == BY_ALL ? hashes->weights : 0);
+        return model_node(model, node)->name.length
+                   ? hash_mix(str_hash(model_node(model, node)->name),
+                              str_hash(node_op(model, node)->type))
+                   : 0;
+    return key == BY_AFTER ? hash_mix(hashes->after, hashes->own)
+                           : hash_mix(hash_mix(hashes->before, hashes->after),
+                                      key == BY_ALL ? hashes->weights : 0);
 }
 
 // Those with the same key pair up in order.
@@ -232,7 +272,9 @@ static void pair_by(Matcher *matcher, Key key)
 
 void match_models(const Model *before, const Model *after, Matching *matching)
 {
-    *matching = (Matching){{before, after}, {ids_unset(before->nodes.count), ids_unset(after->nodes.count)}, {ids_unset(before->values.count), ids_unset(after->values.count)}};
+    *matching = (Matching){{before, after},
+                           {ids_unset(before->nodes.count), ids_unset(after->nodes.count)},
+                           {ids_unset(before->values.count), ids_unset(after->values.count)}};
     Matcher matcher = {matching};
     matcher.hashes[0] = hash_nodes(before, &matcher.arena);
     matcher.hashes[1] = hash_nodes(after, &matcher.arena);

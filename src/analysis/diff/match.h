@@ -11,7 +11,8 @@ typedef struct {
 
 void match_models(const Model *before, const Model *after, Matching *matching);
 void matching_free(Matching *matching);
-bool constant_tensor(const Model *model, ValueId value, Arena *arena, Tensor *tensor); // Initializer or Constant.
+bool constant_tensor(const Model *model, ValueId value, Arena *arena,
+                     Tensor *tensor);           // Initializer or Constant.
 bool attrs_equal(const Attr *a, const Attr *b); // Graphs and tensors are compared elsewhere.
 
 typedef struct {
@@ -25,4 +26,5 @@ typedef struct {
 // 0, `b` is the transpose of a matrix `a` of that many rows.
 double largest_difference(Numbers a, Numbers b, int64_t rows);
 const char *dims_text(Elem elem, Ints dims, Arena *arena);
-void changes_add(Changes *changes, const char *kind, Str node, Str weight, const char *format, ...) PRINTF_LIKE(5);
+void changes_add(Changes *changes, const char *kind, Str node, Str weight, const char *format, ...)
+    PRINTF_LIKE(5);

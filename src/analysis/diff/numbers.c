@@ -22,18 +22,24 @@ double largest_difference(Numbers a, Numbers b, int64_t rows)
     if (!rows && are_same_bytes(a, b))
         return 0;
     bool is_complex = elem_info(a.elem)->class == CLASS_COMPLEX;
-    if (a.count != b.count || !elem_info(a.elem)->bits || !elem_info(b.elem)->bits || is_complex != (elem_info(b.elem)->class == CLASS_COMPLEX))
+    if (a.count != b.count || !elem_info(a.elem)->bits || !elem_info(b.elem)->bits ||
+        is_complex != (elem_info(b.elem)->class == CLASS_COMPLEX))
         return INFINITY;
     // Integers past 2^53 can differ and still be equal as doubles.
-    double largest = !rows && a.elem == b.elem && elem_is_integer(a.elem) ? 1 : 0, first[BLOCK], second[BLOCK];
+    double largest = !rows && a.elem == b.elem && elem_is_integer(a.elem) ? 1 : 0, first[BLOCK],
+           second[BLOCK];
     for (size_t at = 0, total = (size_t)a.count << is_complex, count; at < total; at += count) {
         count = LESSER(BLOCK, total - at);
         elem_read_reals(a.elem, a.bytes.data, at, count, first);
         for (size_t i = 0, columns = rows ? total / (size_t)rows : 0; i < (rows ? count : 1); i++)
-            elem_read_reals(b.elem, b.bytes.data, rows ? (at + i) % columns * (size_t)rows + (at + i) / columns : at, rows ? 1 : count, &second[i]);
+            elem_read_reals(b.elem, b.bytes.data,
+                            rows ? (at + i) % columns * (size_t)rows + (at + i) / columns : at,
+                            rows ? 1 : count, &second[i]);
         for (size_t i = 0; i < count; i++)
             if (first[i] != second[i] && !(isnan(first[i]) && isnan(second[i])))
-                largest = isnan(first[i] - second[i]) ? INFINITY : GREATER(largest, fabs(first[i] - second[i]));
+                largest = isnan(first[i] - second[i])
+                              ? INFINITY
+                              : GREATER(largest, fabs(first[i] - second[i]));
     }
     file_release(a.is_mapped ? a.bytes : STR(""));
     file_release(b.is_mapped ? b.bytes : STR(""));
@@ -57,14 +63,16 @@ bool constant_tensor(const Model *model, ValueId value, Arena *arena, Tensor *te
         *tensor = model->weights.items[model_value(model, value)->weight].tensor;
         return true;
     }
-    return producer != NO_ID && node_is(model, producer, "Constant") && attr_tensor(node_attr(model, producer, "value"), arena, tensor);
+    return producer != NO_ID && node_is(model, producer, "Constant") &&
+           attr_tensor(node_attr(model, producer, "value"), arena, tensor);
 }
 
 void changes_add(Changes *changes, const char *kind, Str node, Str weight, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    VEC_PUSH(changes->list, (Change){kind, node, weight, arena_vprintf(&changes->arena, format, arguments)});
+    VEC_PUSH(changes->list,
+             (Change){kind, node, weight, arena_vprintf(&changes->arena, format, arguments)});
     va_end(arguments);
 }
 

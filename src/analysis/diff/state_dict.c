@@ -23,7 +23,8 @@ static const Tensor *tensor_of(const Comparer *comparer, WeightId weight)
 
 static bool is_transposed(const Tensor *tensor, const Array *array)
 {
-    return tensor->rank == 2 && array->dims.count == 2 && tensor->dims[0] == array->dims.items[1] && tensor->dims[1] == array->dims.items[0];
+    return tensor->rank == 2 && array->dims.count == 2 && tensor->dims[0] == array->dims.items[1] &&
+           tensor->dims[1] == array->dims.items[0];
 }
 
 // Exporters add axes of size 1, for broadcasting.
@@ -34,22 +35,27 @@ static bool has_same_shape(const Tensor *tensor, const Array *array)
             own++;
         while (other < array->dims.count && array->dims.items[other] == 1)
             other++;
-        if (own == tensor->rank || other == array->dims.count || tensor->dims[own] != array->dims.items[other])
+        if (own == tensor->rank || other == array->dims.count ||
+            tensor->dims[own] != array->dims.items[other])
             return own == tensor->rank && other == array->dims.count;
     }
 }
 
 // NaN if the weight cannot be read.
-static double difference_from(const Comparer *comparer, WeightId weight, const Array *array, bool *is_flipped)
+static double difference_from(const Comparer *comparer, WeightId weight, const Array *array,
+                              bool *is_flipped)
 {
     const Tensor *tensor = tensor_of(comparer, weight);
     TensorData data;
     Error ignored;
     if (!tensor_open(comparer->model, tensor, &data, &ignored))
         return NAN;
-    Numbers own = {tensor->elem, data.bytes, data.count, data.is_mapped}, other = {array->elem, array->bytes, array->count, array->is_mapped};
+    Numbers own = {tensor->elem, data.bytes, data.count, data.is_mapped},
+            other = {array->elem, array->bytes, array->count, array->is_mapped};
     double straight = has_same_shape(tensor, array) ? largest_difference(own, other, 0) : INFINITY;
-    double flipped = straight > comparer->tolerance && is_transposed(tensor, array) ? largest_difference(own, other, tensor->dims[0]) : INFINITY;
+    double flipped = straight > comparer->tolerance && is_transposed(tensor, array)
+                         ? largest_difference(own, other, tensor->dims[0])
+                         : INFINITY;
     tensor_close(&data);
     *is_flipped = flipped < straight;
     return fmin(straight, flipped);
@@ -66,17 +72,31 @@ static void compare(Comparer *comparer, uint32_t index, WeightId weight, bool mu
     double difference = fits ? difference_from(comparer, weight, array, &is_flipped) : INFINITY;
     if (must_equal && !(difference <= comparer->tolerance))
         return;
-    Str stored_as = model_value(comparer->model, comparer->model->weights.items[weight].value)->name;
+    Str stored_as =
+        model_value(comparer->model, comparer->model->weights.items[weight].value)->name;
     const char *name = arena_safe(arena, array->name);
-    const char *how = arena_printf(arena, "%s%s%s%s", str_equal(stored_as, array->name) ? "" : ", stored as ", str_equal(stored_as, array->name) ? "" : arena_safe(arena, stored_as),
-                                   is_flipped ? ", transposed" : "", tensor->elem == array->elem ? "" : arena_printf(arena, ", in %s", elem_info(tensor->elem)->name));
+    const char *how =
+        arena_printf(arena, "%s%s%s%s", str_equal(stored_as, array->name) ? "" : ", stored as ",
+                     str_equal(stored_as, array->name) ? "" : arena_safe(arena, stored_as),
+                     is_flipped ? ", transposed" : "",
+                     tensor->elem == array->elem
+                         ? ""
+                         : arena_printf(arena, ", in %s", elem_info(tensor->elem)->name));
     comparer->is_used[weight] = comparer->is_done[index] = true;
     if (difference <= comparer->tolerance)
-        VEC_PUSH(changes->equal, (Change){"equal", {0}, array->name, arena_printf(arena, "%s is equal%s.", name, how)});
+        VEC_PUSH(
+            changes->equal,
+            (Change){"equal", {0}, array->name, arena_printf(arena, "%s is equal%s.", name, how)});
     else if (!fits)
-        changes_add(changes, "changed", (Str){0}, array->name, "%s is %s in the checkpoint, and %s in the model.", name, dims_text(array->elem, array->dims, arena), dims_text(tensor->elem, (Ints){tensor->dims, tensor->rank}, arena));
+        changes_add(changes, "changed", (Str){0}, array->name,
+                    "%s is %s in the checkpoint, and %s in the model.", name,
+                    dims_text(array->elem, array->dims, arena),
+                    dims_text(tensor->elem, (Ints){tensor->dims, tensor->rank}, arena));
     else
-        changes_add(changes, "changed", (Str){0}, array->name, isnan(difference) ? "%s cannot be read in the model%s." : "%s differs%s, by up to %g.", name, how, difference);
+        changes_add(changes, "changed", (Str){0}, array->name,
+                    isnan(difference) ? "%s cannot be read in the model%s."
+                                      : "%s differs%s, by up to %g.",
+                    name, how, difference);
 }
 
 // A sum, so that no order of the elements changes it.
@@ -84,7 +104,8 @@ static uint64_t contents_key(Numbers numbers)
 {
     double block[BLOCK];
     uint64_t key = (uint64_t)numbers.count, bits;
-    for (size_t at = 0, count; at < (size_t)numbers.count && elem_info(numbers.elem)->bits; at += count) {
+    for (size_t at = 0, count; at < (size_t)numbers.count && elem_info(numbers.elem)->bits;
+         at += count) {
         count = LESSER(BLOCK, (size_t)numbers.count - at);
         elem_read_reals(numbers.elem, numbers.bytes.data, at, count, block);
         for (size_t i = 0; i < count; i++) {
@@ -108,12 +129,19 @@ static uint64_t weight_key(Comparer *comparer, WeightId id, Way way, Arena *aren
         return comparer->is_used[id] ? 0 : (uint64_t)weight->tensor.count;
     if (way == BY_MODULE) {
         const Modules *modules = document_modules(comparer->document);
-        const char *path = readers.count && !comparer->is_used[id] ? modules->list.items[modules->of_node[readers.items[0]]].path : NULL;
-        return path ? str_hash(str_of(arena_printf(arena, "%s.%s", path, weight->tensor.rank > 1 ? "weight" : "bias"))) : 0;
+        const char *path = readers.count && !comparer->is_used[id]
+                               ? modules->list.items[modules->of_node[readers.items[0]]].path
+                               : NULL;
+        return path ? str_hash(str_of(arena_printf(arena, "%s.%s", path,
+                                                   weight->tensor.rank > 1 ? "weight" : "bias")))
+                    : 0;
     }
     TensorData data;
     Error ignored;
-    uint64_t key = tensor_open(comparer->model, &weight->tensor, &data, &ignored) ? contents_key((Numbers){weight->tensor.elem, data.bytes, data.count, data.is_mapped}) : 0;
+    uint64_t key =
+        tensor_open(comparer->model, &weight->tensor, &data, &ignored)
+            ? contents_key((Numbers){weight->tensor.elem, data.bytes, data.count, data.is_mapped})
+            : 0;
     tensor_close(&data);
     return key;
 }
@@ -123,7 +151,8 @@ static uint32_t find_by_name(const Interner *keys, Str name, Arena *arena)
 {
     uint64_t key = str_hash(str_of(arena_printf(arena, "model.%s", arena_string(arena, name))));
     uint32_t prefixed = intern_find(keys, BYTES_OF(key)), found = NO_ID;
-    for (int stripped = 0; stripped < 3 && found == NO_ID && name.length; stripped++, str_split(&name, '.')) {
+    for (int stripped = 0; stripped < 3 && found == NO_ID && name.length;
+         stripped++, str_split(&name, '.')) {
         key = str_hash(name);
         found = intern_find(keys, BYTES_OF(key));
     }
@@ -145,12 +174,19 @@ static bool match_by(Comparer *comparer, Way way, Error *error)
         Array *array = &comparer->arrays->list.items[i];
         if (comparer->is_done[i] || !(is_read = array_load(comparer->arrays, array, error)))
             continue;
-        uint64_t key = way == BY_CONTENTS ? contents_key((Numbers){array->elem, array->bytes, array->count, array->is_mapped}) : (uint64_t)array->count;
-        uint32_t kind = way == BY_NAME || way == BY_MODULE ? find_by_name(&keys, array->name, &arena) : intern_find(&keys, BYTES_OF(key));
+        uint64_t key =
+            way == BY_CONTENTS
+                ? contents_key((Numbers){array->elem, array->bytes, array->count, array->is_mapped})
+                : (uint64_t)array->count;
+        uint32_t kind = way == BY_NAME || way == BY_MODULE
+                            ? find_by_name(&keys, array->name, &arena)
+                            : intern_find(&keys, BYTES_OF(key));
         IdList candidates = kind == NO_ID ? (IdList){0} : groups_at(&alike, kind);
         // The only weight left of a size is taken to be the same parameter, changed.
-        bool is_certain = way == BY_NAME || (way != BY_CONTENTS && candidates.count == 1 && array->count >= LEAST_ELEMENTS_MISSED);
-        for (int allows_used = 0; allows_used <= (way <= BY_CONTENTS); allows_used++) // Exporters store equal parameters once.
+        bool is_certain = way == BY_NAME || (way != BY_CONTENTS && candidates.count == 1 &&
+                                             array->count >= LEAST_ELEMENTS_MISSED);
+        for (int allows_used = 0; allows_used <= (way <= BY_CONTENTS);
+             allows_used++) // Exporters store equal parameters once.
             FOR_IDS (weight, (IdList){candidates.items, LESSER(candidates.count, BLOCK)})
                 if (!comparer->is_done[i] && comparer->is_used[weight] == allows_used)
                     compare(comparer, i, weight, !is_certain);
@@ -163,28 +199,46 @@ static bool match_by(Comparer *comparer, Way way, Error *error)
     return is_read;
 }
 
-bool diff_state_dict(Document *document, Arrays *arrays, double tolerance, Changes *changes, Error *error)
+bool diff_state_dict(Document *document, Arrays *arrays, double tolerance, Changes *changes,
+                     Error *error)
 {
     const Model *model = document->model;
     *changes = (Changes){0};
-    Comparer comparer = {document, model, arrays, changes, tolerance, ALLOCATE(bool, model->weights.count), ALLOCATE(bool, arrays->list.count)};
+    Comparer comparer = {document,
+                         model,
+                         arrays,
+                         changes,
+                         tolerance,
+                         ALLOCATE(bool, model->weights.count),
+                         ALLOCATE(bool, arrays->list.count)};
     bool is_read = true;
-    for (Way way = BY_NAME; way < WAY_COUNT && is_read && changes->equal.count + changes->list.count < arrays->list.count; way++)
+    for (Way way = BY_NAME; way < WAY_COUNT && is_read &&
+                            changes->equal.count + changes->list.count < arrays->list.count;
+         way++)
         is_read = match_by(&comparer, way, error);
     uint32_t changed = changes->list.count, missing = 0;
     for (uint32_t i = 0; i < arrays->list.count; i++) {
         const Array *array = &arrays->list.items[i];
-        if (comparer.is_done[i] || str_ends(array->name, "num_batches_tracked")) // It is no parameter.
+        if (comparer.is_done[i] ||
+            str_ends(array->name, "num_batches_tracked")) // It is no parameter.
             continue;
-        changes_add(changes, "missing", (Str){0}, array->name, "%s %s is not in the model: unused, changed, or folded into another.", arena_safe(&changes->arena, array->name), dims_text(array->elem, array->dims, &changes->arena));
+        changes_add(changes, "missing", (Str){0}, array->name,
+                    "%s %s is not in the model: unused, changed, or folded into another.",
+                    arena_safe(&changes->arena, array->name),
+                    dims_text(array->elem, array->dims, &changes->arena));
         missing++;
     }
     for (WeightId id = 0; id < model->weights.count; id++) {
         const Weight *weight = &model->weights.items[id];
-        if (!comparer.is_used[id] && weight->tensor.count >= LEAST_ELEMENTS_MISSED && !elem_is_integer(weight->tensor.elem) && value_producer(model, weight->value) == NO_ID)
-            changes_add(changes, "extra", (Str){0}, model_value(model, weight->value)->name, "%s is not in the checkpoint.", inference_describe(document->inference, weight->value, &changes->arena));
+        if (!comparer.is_used[id] && weight->tensor.count >= LEAST_ELEMENTS_MISSED &&
+            !elem_is_integer(weight->tensor.elem) && value_producer(model, weight->value) == NO_ID)
+            changes_add(changes, "extra", (Str){0}, model_value(model, weight->value)->name,
+                        "%s is not in the checkpoint.",
+                        inference_describe(document->inference, weight->value, &changes->arena));
     }
-    changes->summary = arena_printf(&changes->arena, "%u equal, %u changed, %u missing from the model, %u only in the model.", changes->equal.count, changed, missing, changes->list.count - changed - missing);
+    changes->summary = arena_printf(
+        &changes->arena, "%u equal, %u changed, %u missing from the model, %u only in the model.",
+        changes->equal.count, changed, missing, changes->list.count - changed - missing);
     free(comparer.is_used);
     free(comparer.is_done);
     return is_read;

@@ -3,7 +3,9 @@
 
 enum { PROOF_STEPS = 48 };
 
-typedef struct { int64_t low, high; } Interval;
+typedef struct {
+    int64_t low, high;
+} Interval;
 
 static bool is_unbounded(int64_t bound)
 {
@@ -25,9 +27,12 @@ static int64_t term_low(const DimPool *pool, const Term *term, Floor floor)
     Interval range = {term->coefficient, term->coefficient};
     for (uint32_t i = 0; i < MOST_FACTORS && term->atoms[i]; i++) {
         const Atom *atom = atom_at(pool, term->atoms[i]);
-        int64_t a = multiply_bounds(range.low, atom->low[floor]), b = multiply_bounds(range.low, atom->high[floor]);
-        int64_t c = multiply_bounds(range.high, atom->low[floor]), d = multiply_bounds(range.high, atom->high[floor]);
-        range = (Interval){LESSER(LESSER(a, b), LESSER(c, d)), GREATER(GREATER(a, b), GREATER(c, d))};
+        int64_t a = multiply_bounds(range.low, atom->low[floor]),
+                b = multiply_bounds(range.low, atom->high[floor]);
+        int64_t c = multiply_bounds(range.high, atom->low[floor]),
+                d = multiply_bounds(range.high, atom->high[floor]);
+        range =
+            (Interval){LESSER(LESSER(a, b), LESSER(c, d)), GREATER(GREATER(a, b), GREATER(c, d))};
     }
     return range.low;
 }
@@ -65,7 +70,8 @@ static const Term *term_to_open(const DimPool *pool, const Poly *poly)
         const Atom *atom = lone_atom(pool, term);
         if (needs_both_cases(atom, term))
             return term;
-        if (!chosen && atom->kind != ATOM_SYMBOL && (atom->kind != ATOM_DIV || dim_is_constant(pool, atom->b)))
+        if (!chosen && atom->kind != ATOM_SYMBOL &&
+            (atom->kind != ATOM_DIV || dim_is_constant(pool, atom->b)))
             chosen = term;
     }
     return chosen;
@@ -96,7 +102,8 @@ static int64_t opened_low(const DimPool *pool, const Poly *poly, Floor floor, in
         poly_copy(&next, &rest);
         poly_add_dim(pool, &next, atom->a, term->coefficient);
         poly_add_dim(pool, &rest, atom->b, term->coefficient);
-        int64_t first = opened_low(pool, &next, floor, steps), second = opened_low(pool, &rest, floor, steps);
+        int64_t first = opened_low(pool, &next, floor, steps),
+                second = opened_low(pool, &rest, floor, steps);
         opened = needs_both_cases(atom, term) ? LESSER(first, second) : GREATER(first, second);
     }
     return GREATER(plain, opened);
@@ -128,18 +135,21 @@ static Interval quotient_interval(Interval a, Interval b)
 {
     if (b.low < 0)
         return (Interval){INT64_MIN, INT64_MAX};
-    int64_t least = GREATER(b.low, 1), most = GREATER(b.high, 1); // Nothing runs past a division by 0.
+    int64_t least = GREATER(b.low, 1),
+            most = GREATER(b.high, 1); // Nothing runs past a division by 0.
     return (Interval){a.low == INT64_MIN ? a.low : floor_divide(a.low, a.low < 0 ? least : most),
-                      a.high == INT64_MAX ? a.high : floor_divide(a.high, a.high < 0 ? most : least)};
+                      a.high == INT64_MAX ? a.high
+                                          : floor_divide(a.high, a.high < 0 ? most : least)};
 }
 
 void atom_set_bounds(const DimPool *pool, Atom *atom)
 {
     for (Floor floor = FROM_ZERO; floor <= FROM_ONE; floor++) {
         Interval a = interval_of(pool, atom->a, floor), b = interval_of(pool, atom->b, floor);
-        Interval range = atom->kind == ATOM_DIV   ? quotient_interval(a, b)
-                         : atom->kind == ATOM_MIN ? (Interval){LESSER(a.low, b.low), LESSER(a.high, b.high)}
-                                                  : (Interval){GREATER(a.low, b.low), GREATER(a.high, b.high)};
+        Interval range = atom->kind == ATOM_DIV ? quotient_interval(a, b)
+                         : atom->kind == ATOM_MIN
+                             ? (Interval){LESSER(a.low, b.low), LESSER(a.high, b.high)}
+                             : (Interval){GREATER(a.low, b.low), GREATER(a.high, b.high)};
         atom->low[floor] = range.low;
         atom->high[floor] = range.high;
     }
@@ -149,7 +159,8 @@ static int64_t least_difference(const DimPool *pool, Dim a, Dim b, Floor floor)
 {
     int64_t first, second;
     if (dim_to_int(pool, a, &first) && dim_to_int(pool, b, &second))
-        return (first > second) - (first < second); // Only the sign is asked for, and it cannot overflow.
+        return (first > second) -
+               (first < second); // Only the sign is asked for, and it cannot overflow.
     Poly difference;
     poly_load(pool, a, &difference);
     poly_add_dim(pool, &difference, b, -1);
@@ -192,7 +203,8 @@ void dim_assume_at_most(DimPool *pool, Dim a, Dim b)
 static bool is_no_limit(const DimPool *pool, Dim limit, Dim other, AtomKind kind)
 {
     int64_t number;
-    return !dim_is_constant(pool, other) && dim_to_int(pool, limit, &number) && (kind == ATOM_MIN ? number >= INT32_MAX : number <= -INT32_MAX);
+    return !dim_is_constant(pool, other) && dim_to_int(pool, limit, &number) &&
+           (kind == ATOM_MIN ? number >= INT32_MAX : number <= -INT32_MAX);
 }
 
 static Dim extreme(DimPool *pool, AtomKind kind, Dim a, Dim b)

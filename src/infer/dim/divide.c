@@ -23,8 +23,8 @@ static Dim merge_divisions(DimPool *pool, const Poly *rest, int64_t divisor)
     int64_t inner, merged;
     for (uint32_t i = 0; i < rest->count; i++) {
         Atom atom = *lone_atom(pool, &rest->terms[i]);
-        if (rest->terms[i].coefficient != 1 || atom.kind != ATOM_DIV || !dim_to_int(pool, atom.b, &inner) ||
-            __builtin_mul_overflow(inner, divisor, &merged))
+        if (rest->terms[i].coefficient != 1 || atom.kind != ATOM_DIV ||
+            !dim_to_int(pool, atom.b, &inner) || __builtin_mul_overflow(inner, divisor, &merged))
             continue;
         Poly others, numerator;
         poly_copy(&others, rest);
@@ -50,16 +50,20 @@ static Dim divide_remainder(DimPool *pool, Poly *rest, int64_t divisor)
     rest->constant /= shared;
     divisor /= shared;
     if (is_negative)
-        return negated(pool, dim_div_up(pool, negated(pool, poly_store(pool, rest)), dim_of(pool, divisor)));
+        return negated(
+            pool, dim_div_up(pool, negated(pool, poly_store(pool, rest)), dim_of(pool, divisor)));
     Dim merged = merge_divisions(pool, rest, divisor);
-    return dim_known(merged) ? merged : atom_make(pool, ATOM_DIV, poly_store(pool, rest), dim_of(pool, divisor));
+    return dim_known(merged)
+               ? merged
+               : atom_make(pool, ATOM_DIV, poly_store(pool, rest), dim_of(pool, divisor));
 }
 
 static Dim divide_by_number(DimPool *pool, const Poly *dividend, int64_t divisor)
 {
     Poly whole, rest;
     poly_set(&whole, floor_divide(dividend->constant, divisor));
-    poly_set(&rest, dividend->constant % divisor + (dividend->constant % divisor < 0 ? divisor : 0));
+    poly_set(&rest,
+             dividend->constant % divisor + (dividend->constant % divisor < 0 ? divisor : 0));
     for (uint32_t i = 0; i < dividend->count; i++) {
         Term term = dividend->terms[i];
         bool divides = term.coefficient % divisor == 0;
@@ -91,7 +95,8 @@ static void divide_long(Poly *rest, const Poly *divisor, Poly *quotient)
     poly_set(quotient, 0);
     for (uint32_t at = 0; at < rest->count && !rest->is_lost && !quotient->is_lost;) {
         Term step;
-        if (rest->terms[at].coefficient % lead->coefficient || !divide_atoms(&rest->terms[at], lead, &step)) {
+        if (rest->terms[at].coefficient % lead->coefficient ||
+            !divide_atoms(&rest->terms[at], lead, &step)) {
             at++;
             continue;
         }
@@ -185,7 +190,8 @@ Dim dim_div_toward_zero(DimPool *pool, Dim a, Dim b)
         return negated(pool, dim_div_toward_zero(pool, a, negated(pool, b)));
     if (dim_at_most(pool, DIM(0), b) == MAYBE)
         return DIM_UNKNOWN;
-    return dim_add(pool, dim_div(pool, dim_max(pool, a, DIM(0)), b), dim_div_up(pool, dim_min(pool, a, DIM(0)), b));
+    return dim_add(pool, dim_div(pool, dim_max(pool, a, DIM(0)), b),
+                   dim_div_up(pool, dim_min(pool, a, DIM(0)), b));
 }
 
 Dim dim_mod(DimPool *pool, Dim a, Dim b)

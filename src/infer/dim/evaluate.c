@@ -1,7 +1,8 @@
 // Formulas at given sizes, and the symbols that they need.
 #include "poly.h"
 
-static bool evaluate_atom(const DimPool *pool, const Atom *atom, const int64_t *sizes, int64_t *result)
+static bool evaluate_atom(const DimPool *pool, const Atom *atom, const int64_t *sizes,
+                          int64_t *result)
 {
     if (atom->kind == ATOM_SYMBOL)
         return (*result = sizes[atom->symbol]) >= 0;
@@ -10,7 +11,9 @@ static bool evaluate_atom(const DimPool *pool, const Atom *atom, const int64_t *
         return false;
     if (atom->kind == ATOM_DIV && (!b || a == INT64_MIN))
         return false;
-    *result = atom->kind == ATOM_DIV ? floor_divide(a, b) : (a < b) == (atom->kind == ATOM_MIN) ? a : b;
+    *result = atom->kind == ATOM_DIV                ? floor_divide(a, b)
+              : (a < b) == (atom->kind == ATOM_MIN) ? a
+                                                    : b;
     return true;
 }
 
@@ -22,7 +25,8 @@ bool dim_evaluate(const DimPool *pool, Dim dim, const int64_t *sizes, int64_t *r
     for (const Term *term = poly.terms; term < poly.terms + poly.count; term++) {
         int64_t product = term->coefficient, factor;
         for (uint32_t i = 0; i < MOST_FACTORS && term->atoms[i]; i++)
-            if (!evaluate_atom(pool, atom_at(pool, term->atoms[i]), sizes, &factor) || __builtin_mul_overflow(product, factor, &product))
+            if (!evaluate_atom(pool, atom_at(pool, term->atoms[i]), sizes, &factor) ||
+                __builtin_mul_overflow(product, factor, &product))
                 return false;
         if (__builtin_add_overflow(*result, product, result))
             return false;

@@ -13,7 +13,9 @@ typedef struct {
 } Parser;
 
 // `/` is exact, so what it gives stays a fraction until floor() or ceiling() meets it.
-typedef struct { Dim numerator, divisor; } Fraction;
+typedef struct {
+    Dim numerator, divisor;
+} Fraction;
 
 static Fraction sum(Parser *parser);
 
@@ -42,9 +44,11 @@ static Fraction call(Parser *parser, Str name)
     bool is_min = str_equal_folded(name, STR("min"));
     if (is_min || str_equal_folded(name, STR("max"))) {
         while (accept(parser, ","))
-            first = whole((is_min ? dim_min : dim_max)(parser->pool, as_whole(first), as_whole(sum(parser))));
+            first = whole(
+                (is_min ? dim_min : dim_max)(parser->pool, as_whole(first), as_whole(sum(parser))));
     } else if (str_is(name, "floor") || str_is(name, "ceiling")) {
-        first = whole((str_is(name, "floor") ? dim_div : dim_div_up)(parser->pool, first.numerator, first.divisor));
+        first = whole((str_is(name, "floor") ? dim_div : dim_div_up)(parser->pool, first.numerator,
+                                                                     first.divisor));
     } else {
         parser->is_wrong |= name.length > 0;
     }
@@ -68,7 +72,8 @@ static Fraction operand(Parser *parser)
     if (accept(parser, "("))
         return call(parser, word);
     parser->is_wrong |= !length;
-    return whole(str_to_int(word, &number) ? dim_of(parser->pool, number) : parser->resolve(parser->context, word));
+    return whole(str_to_int(word, &number) ? dim_of(parser->pool, number)
+                                           : parser->resolve(parser->context, word));
 }
 
 static Fraction product(Parser *parser)
@@ -82,8 +87,9 @@ static Fraction product(Parser *parser)
             left = whole(dim_mod(pool, as_whole(left), as_whole(operand(parser))));
         } else if (is_times || accept(parser, "/")) {
             right = operand(parser);
-            left = (Fraction){dim_mul(pool, left.numerator, is_times ? right.numerator : right.divisor),
-                              dim_mul(pool, left.divisor, is_times ? right.divisor : right.numerator)};
+            left = (Fraction){
+                dim_mul(pool, left.numerator, is_times ? right.numerator : right.divisor),
+                dim_mul(pool, left.divisor, is_times ? right.divisor : right.numerator)};
         } else {
             return left;
         }
@@ -96,8 +102,10 @@ static Fraction sum(Parser *parser)
     Fraction left = product(parser);
     for (bool is_plus; (is_plus = accept(parser, "+")) || accept(parser, "-");) {
         Fraction right = product(parser);
-        left = (Fraction){(is_plus ? dim_add : dim_sub)(pool, dim_mul(pool, left.numerator, right.divisor), dim_mul(pool, right.numerator, left.divisor)),
-                          dim_mul(pool, left.divisor, right.divisor)};
+        left = (Fraction){
+            (is_plus ? dim_add : dim_sub)(pool, dim_mul(pool, left.numerator, right.divisor),
+                                          dim_mul(pool, right.numerator, left.divisor)),
+            dim_mul(pool, left.divisor, right.divisor)};
     }
     return left;
 }

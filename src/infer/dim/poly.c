@@ -53,7 +53,8 @@ void poly_load(const DimPool *pool, Dim dim, Poly *poly)
     poly_set(poly, (int32_t)dim.code >> 1);
     poly->is_lost = !dim_known(dim);
     if (is_stored(dim))
-        memcpy(poly, pool->polys.keys.items[index_of(dim)].data, pool->polys.keys.items[index_of(dim)].length);
+        memcpy(poly, pool->polys.keys.items[index_of(dim)].data,
+               pool->polys.keys.items[index_of(dim)].length);
 }
 
 Dim poly_store(DimPool *pool, const Poly *poly)
@@ -67,7 +68,7 @@ Dim poly_store(DimPool *pool, const Poly *poly)
         for (uint32_t i = 0; i < MOST_FACTORS && term->atoms[i]; i++) {
             expression.weight += atom_at(pool, term->atoms[i])->weight;
             expression.symbol_mask |= atom_at(pool, term->atoms[i])->symbol_mask;
- expression.depends_on_data |= atom_at(pool, term->atoms[i])->depends_on_data;
+            expression.depends_on_data |= atom_at(pool, term->atoms[i])->depends_on_data;
         }
     }
     if (expression.weight > MOST_WEIGHT)
@@ -116,7 +117,8 @@ void poly_add_term(Poly *poly, const Term *term)
         memmove(place + 1, place, (poly->count++ - at) * sizeof(Term));
         *place = *term;
     } else {
-        poly->is_lost |= __builtin_add_overflow(place->coefficient, term->coefficient, &place->coefficient);
+        poly->is_lost |=
+            __builtin_add_overflow(place->coefficient, term->coefficient, &place->coefficient);
     }
     poly->is_lost |= place->coefficient == INT64_MIN; // So that every coefficient can be negated.
     if (!place->coefficient)
@@ -127,7 +129,8 @@ static bool multiply_terms(const Term *a, const Term *b, Term *product)
 {
     *product = (Term){0};
     for (uint32_t i = 0, j = 0;;) {
-        uint32_t from_a = i < MOST_FACTORS ? a->atoms[i] : 0, from_b = j < MOST_FACTORS ? b->atoms[j] : 0;
+        uint32_t from_a = i < MOST_FACTORS ? a->atoms[i] : 0,
+                 from_b = j < MOST_FACTORS ? b->atoms[j] : 0;
         if (!from_a && !from_b)
             return !__builtin_mul_overflow(a->coefficient, b->coefficient, &product->coefficient);
         if (i + j == MOST_FACTORS)
@@ -171,8 +174,11 @@ static Dim dim_of_atom(DimPool *pool, uint32_t atom)
 
 Dim dim_symbol(DimPool *pool, Symbol symbol)
 {
-    VEC_PUSH(pool->atoms, (Atom){ATOM_SYMBOL, .symbol = pool->symbols.count, .weight = 1, .symbol_mask = 1u << LESSER(pool->symbols.count, 31), .depends_on_data = !symbol.is_input,
-                                 .low = {0, symbol.is_input && !symbol.may_be_empty}, .high = {INT64_MAX, INT64_MAX}});
+    VEC_PUSH(pool->atoms, (Atom){ATOM_SYMBOL, .symbol = pool->symbols.count, .weight = 1,
+                                 .symbol_mask = 1u << LESSER(pool->symbols.count, 31),
+                                 .depends_on_data = !symbol.is_input,
+                                 .low = {0, symbol.is_input && !symbol.may_be_empty},
+                                 .high = {INT64_MAX, INT64_MAX}});
     symbol.dim = dim_of_atom(pool, pool->atoms.count - 1);
     VEC_PUSH(pool->symbols, symbol);
     return symbol.dim;
@@ -201,11 +207,17 @@ Dim atom_make(DimPool *pool, AtomKind kind, Dim a, Dim b)
     uint32_t index = intern_copy(&pool->atom_keys, BYTES_OF(key), &pool->arena);
     if (index == pool->atom_dims.count) {
         Expression first = expression_of(pool, a), second = expression_of(pool, b);
-        Atom atom = {kind, a, b, .weight = first.weight + second.weight, .symbol_mask = first.symbol_mask | second.symbol_mask, .depends_on_data = first.depends_on_data || second.depends_on_data};
+        Atom atom = {kind,
+                     a,
+                     b,
+                     .weight = first.weight + second.weight,
+                     .symbol_mask = first.symbol_mask | second.symbol_mask,
+                     .depends_on_data = first.depends_on_data || second.depends_on_data};
         atom_set_bounds(pool, &atom);
         VEC_PUSH(pool->atoms, atom);
         bool is_settled = atom.low[FROM_ONE] == atom.high[FROM_ONE];
-        VEC_PUSH(pool->atom_dims, is_settled ? dim_of(pool, atom.low[FROM_ONE]) : dim_of_atom(pool, pool->atoms.count - 1));
+        VEC_PUSH(pool->atom_dims, is_settled ? dim_of(pool, atom.low[FROM_ONE])
+                                             : dim_of_atom(pool, pool->atoms.count - 1));
     }
     return pool->atom_dims.items[index];
 }
@@ -242,7 +254,7 @@ bool dim_is_formula(const DimPool *pool, Dim dim)
 
 uint32_t dim_symbol_mask(const DimPool *pool, Dim dim)
 {
- return expression_of(pool, dim).symbol_mask;
+    return expression_of(pool, dim).symbol_mask;
 }
 
 Dim dim_memoised(DimPool *pool, MemoKind kind, Dim a, Dim b, Dim (*compute)(DimPool *, Dim, Dim))

@@ -37,7 +37,15 @@ typedef struct {
     int64_t assumed_low;
 } Expression;
 
-typedef enum { MEMO_ADD = 1, MEMO_SUB, MEMO_MUL, MEMO_DIV, MEMO_MIN, MEMO_MAX, MEMO_AT_MOST } MemoKind;
+typedef enum {
+    MEMO_ADD = 1,
+    MEMO_SUB,
+    MEMO_MUL,
+    MEMO_DIV,
+    MEMO_MIN,
+    MEMO_MAX,
+    MEMO_AT_MOST
+} MemoKind;
 
 typedef struct {
     MemoKind kind;
@@ -61,9 +69,16 @@ static inline void poly_set(Poly *poly, int64_t constant)
     poly->count = poly->is_lost = 0;
 }
 
-static inline const Atom *atom_at(const DimPool *pool, uint32_t atom) { return &pool->atoms.items[atom]; }
-// The atom of a term that has just one; else an atom that is only a symbol, which no caller expands.
-static inline const Atom *lone_atom(const DimPool *pool, const Term *term) { return atom_at(pool, term->atoms[1] ? 0 : term->atoms[0]); }
+static inline const Atom *atom_at(const DimPool *pool, uint32_t atom)
+{
+    return &pool->atoms.items[atom];
+}
+// The atom of a term that has just one; else an atom that is only a symbol, which no caller
+// expands.
+static inline const Atom *lone_atom(const DimPool *pool, const Term *term)
+{
+    return atom_at(pool, term->atoms[1] ? 0 : term->atoms[0]);
+}
 
 static inline int64_t floor_divide(int64_t a, int64_t b) // b is neither 0 nor, if a is least, -1.
 {

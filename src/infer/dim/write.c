@@ -13,21 +13,25 @@ static const char *poly_text(const DimPool *pool, Poly *poly, Arena *arena);
 static const char *operand_text(const DimPool *pool, Poly *poly, bool is_divisor, Arena *arena)
 {
     const Term *term = &poly->terms[0];
-    bool is_bare = poly->count ? poly->count == 1 && !poly->constant && term->coefficient > 0 : poly->constant >= 0;
+    bool is_bare = poly->count ? poly->count == 1 && !poly->constant && term->coefficient > 0
+                               : poly->constant >= 0;
     if (is_bare && poly->count)
-        is_bare = lone_atom(pool, term)->kind != ATOM_DIV && (!is_divisor || (term->coefficient == 1 && !term->atoms[1]));
+        is_bare = lone_atom(pool, term)->kind != ATOM_DIV &&
+                  (!is_divisor || (term->coefficient == 1 && !term->atoms[1]));
     const char *text = poly_text(pool, poly, arena);
     return is_bare ? text : arena_printf(arena, "(%s)", text);
 }
 
 // Writes a // or % atom, with `shift` added to its dividend.
-static const char *division_text(const DimPool *pool, const Atom *atom, const char *sign, int64_t shift, Arena *arena)
+static const char *division_text(const DimPool *pool, const Atom *atom, const char *sign,
+                                 int64_t shift, Arena *arena)
 {
     Poly dividend, divisor;
     poly_load(pool, atom->a, &dividend);
     poly_load(pool, atom->b, &divisor);
     dividend.constant += shift;
-    return arena_printf(arena, "%s%s%s", operand_text(pool, &dividend, false, arena), sign, operand_text(pool, &divisor, true, arena));
+    return arena_printf(arena, "%s%s%s", operand_text(pool, &dividend, false, arena), sign,
+                        operand_text(pool, &divisor, true, arena));
 }
 
 static const char *atom_text(const DimPool *pool, const Atom *atom, Arena *arena)
@@ -36,13 +40,15 @@ static const char *atom_text(const DimPool *pool, const Atom *atom, Arena *arena
         return pool->symbols.items[atom->symbol].name;
     if (atom->kind == ATOM_DIV)
         return division_text(pool, atom, "//", 0, arena);
-    return arena_printf(arena, "%s(%s, %s)", atom->kind == ATOM_MIN ? "min" : "max", dim_text(pool, atom->a, arena), dim_text(pool, atom->b, arena));
+    return arena_printf(arena, "%s(%s, %s)", atom->kind == ATOM_MIN ? "min" : "max",
+                        dim_text(pool, atom->a, arena), dim_text(pool, atom->b, arena));
 }
 
 static int compare_pieces(const void *a, const void *b)
 {
     const Piece *first = a, *second = b;
-    int by_sign = (first->coefficient < 0) - (second->coefficient < 0), by_kind = first->is_loose - second->is_loose;
+    int by_sign = (first->coefficient < 0) - (second->coefficient < 0),
+        by_kind = first->is_loose - second->is_loose;
     return by_sign ? by_sign : by_kind ? by_kind : strcmp(first->body, second->body);
 }
 
@@ -52,7 +58,8 @@ static Piece term_piece(const DimPool *pool, const Term *term, Arena *arena)
     size_t count = 0;
     for (; count < MOST_FACTORS && term->atoms[count]; count++) {
         const Atom *atom = atom_at(pool, term->atoms[count]);
-        factors[count] = (Piece){term->coefficient, atom_text(pool, atom, arena), atom->kind == ATOM_DIV};
+        factors[count] =
+            (Piece){term->coefficient, atom_text(pool, atom, arena), atom->kind == ATOM_DIV};
     }
     if (count == 1)
         return factors[0];
@@ -69,7 +76,8 @@ static bool take_remainder(const DimPool *pool, Poly *poly, Piece *piece, Arena 
     int64_t divisor;
     for (uint32_t i = 0; i < poly->count; i++) {
         const Atom *atom = lone_atom(pool, &poly->terms[i]);
-        if (atom->kind != ATOM_DIV || !dim_to_int(pool, atom->b, &divisor) || poly->terms[i].coefficient % divisor)
+        if (atom->kind != ATOM_DIV || !dim_to_int(pool, atom->b, &divisor) ||
+            poly->terms[i].coefficient % divisor)
             continue;
         int64_t times = -poly->terms[i].coefficient / divisor;
         Poly rest;
@@ -92,22 +100,27 @@ static const char *folded_division(const DimPool *pool, const Poly *poly, Arena 
         return NULL;
     const Atom *atom = lone_atom(pool, &poly->terms[0]);
     int64_t divisor;
-    if (atom->kind != ATOM_DIV || !dim_to_int(pool, atom->b, &divisor) || divisor > INT32_MAX || poly->constant > INT32_MAX || poly->constant < INT32_MIN)
+    if (atom->kind != ATOM_DIV || !dim_to_int(pool, atom->b, &divisor) || divisor > INT32_MAX ||
+        poly->constant > INT32_MAX || poly->constant < INT32_MIN)
         return NULL;
     Poly dividend;
     poly_load(pool, atom->a, &dividend);
-    return dividend.constant ? division_text(pool, atom, "//", poly->constant * divisor, arena) : NULL;
+    return dividend.constant ? division_text(pool, atom, "//", poly->constant * divisor, arena)
+                             : NULL;
 }
 
 static void write_piece(Text *text, Piece piece)
 {
     bool is_first = !text->length, is_negative = piece.coefficient < 0;
-    unsigned long long size = is_negative ? -(unsigned long long)piece.coefficient : (unsigned long long)piece.coefficient;
+    unsigned long long size = is_negative ? -(unsigned long long)piece.coefficient
+                                          : (unsigned long long)piece.coefficient;
     text_add(text, is_first ? (is_negative ? "-" : "") : is_negative ? " - " : " + ");
     if (size != 1 || !piece.body)
         text_printf(text, piece.body ? "%llu*" : "%llu", size);
     if (piece.body)
-        text_printf(text, piece.is_loose && (size != 1 || (is_first && is_negative)) ? "(%s)" : "%s", piece.body);
+        text_printf(text,
+                    piece.is_loose && (size != 1 || (is_first && is_negative)) ? "(%s)" : "%s",
+                    piece.body);
 }
 
 static const char *poly_text(const DimPool *pool, Poly *poly, Arena *arena)
@@ -147,7 +160,8 @@ void dim_write(const DimPool *pool, Dim dim, Text *text)
     const Term *term = &poly.terms[0];
     if (!poly.count && !poly.is_lost) {
         text_add_int(text, poly.constant);
-    } else if (poly.count == 1 && term->coefficient == 1 && !term->atoms[1] && lone_atom(pool, term)->kind == ATOM_SYMBOL && poly.constant >= 0) {
+    } else if (poly.count == 1 && term->coefficient == 1 && !term->atoms[1] &&
+               lone_atom(pool, term)->kind == ATOM_SYMBOL && poly.constant >= 0) {
         // Nearly every size is of this form, and tables write millions of them.
         text_add(text, pool->symbols.items[lone_atom(pool, term)->symbol].name);
         if (poly.constant) {

@@ -15,19 +15,25 @@ static bool infer_constant(Infer *in)
 {
     Span attrs = model_node(in->model, in->node)->attrs;
     if (attrs.count != 1)
-        return fail_attr(in, "Constant needs exactly one value attribute, and this one has %u.", attrs.count);
+        return fail_attr(in, "Constant needs exactly one value attribute, and this one has %u.",
+                         attrs.count);
     const Attr *attr = &in->model->attrs.items[attrs.first];
     Tensor tensor;
     if (attr_tensor(attr, in->arena, &tensor))
         return infer_tensor_constant(in, &tensor);
     bool is_list = attr->kind >= ATTR_FLOATS;
     Operand list = list_operand(in, 0, arena_string(in->arena, attr_name(in->model, attr)));
-    Elem elem = attr->kind == ATTR_INT || attr->kind == ATTR_INTS ? ELEM_INT64 : attr->kind == ATTR_FLOAT || attr->kind == ATTR_FLOATS ? ELEM_FLOAT32 : ELEM_STRING;
+    Elem elem = attr->kind == ATTR_INT || attr->kind == ATTR_INTS       ? ELEM_INT64
+                : attr->kind == ATTR_FLOAT || attr->kind == ATTR_FLOATS ? ELEM_FLOAT32
+                                                                        : ELEM_STRING;
     Fact *y = output(in, 0);
-    *y = tensor_fact(in, elem, is_list, (Dim[]){dim_of(in->pool, list.count + attr_strings(attr, in->arena).count)});
+    *y = tensor_fact(in, elem, is_list,
+                     (Dim[]){dim_of(in->pool, list.count + attr_strings(attr, in->arena).count)});
     Cell *cells = new_cells(in, y);
     for (uint32_t i = 0; cells && i < y->count; i++)
-        cells[i] = is_list ? list.cells[i] : elem == ELEM_INT64 ? int_cell(dim_of(in->pool, attr->integer)) : real_cell(attr->real, elem);
+        cells[i] = is_list              ? list.cells[i]
+                   : elem == ELEM_INT64 ? int_cell(dim_of(in->pool, attr->integer))
+                                        : real_cell(attr->real, elem);
     return true;
 }
 
@@ -49,7 +55,9 @@ static bool infer_constant_of_shape(Infer *in)
     Fact fill = {.elem = ELEM_FLOAT32, .count = 1, .cells = (Cell[]){real_cell(0, ELEM_FLOAT32)}};
     if (attr_tensor(find_attr(in, "value"), in->arena, &tensor)) {
         if (tensor.count != 1)
-            return fail_attr(in, "The 'value' of ConstantOfShape must have one element, and has %lld.", (long long)tensor.count);
+            return fail_attr(in,
+                             "The 'value' of ConstantOfShape must have one element, and has %lld.",
+                             (long long)tensor.count);
         fill = fact_of_tensor(in, &tensor);
     }
     Fact *y = output(in, 0);
@@ -98,13 +106,19 @@ static bool infer_range(Infer *in)
     DimPool *pool = in->pool;
     Fact *y = output(in, 0);
     Elem elem = y->elem;
-    Cell start = only_cell(in, 0), step = has_input(in, 2) ? only_cell(in, 2) : cell_cast(pool, int_cell(DIM(1)), ELEM_INT64, elem);
-    Cell distance = cell_binary(pool, OP_SUB, elem_info(elem)->bits < 32 && !elem_is_integer(elem) ? ELEM_FLOAT32 : elem, only_cell(in, 1), start);
+    Cell start = only_cell(in, 0), step = has_input(in, 2)
+                                              ? only_cell(in, 2)
+                                              : cell_cast(pool, int_cell(DIM(1)), ELEM_INT64, elem);
+    Cell distance = cell_binary(
+        pool, OP_SUB, elem_info(elem)->bits < 32 && !elem_is_integer(elem) ? ELEM_FLOAT32 : elem,
+        only_cell(in, 1), start);
     if (dim_is(cell_int(step), 0) || (cell_is_real(step) && step.real == 0))
         return fail_shape(in, "Range has a step of 0, so it would never end.");
     // The runtime divides in float64, whatever the type.
-    Cell steps = elem_is_integer(elem) ? int_cell(dim_div_up(pool, cell_int(distance), cell_int(step)))
-                                       : cell_unary(pool, OP_CEIL, ELEM_FLOAT64, cell_binary(pool, OP_DIV, ELEM_FLOAT64, distance, step));
+    Cell steps = elem_is_integer(elem)
+                     ? int_cell(dim_div_up(pool, cell_int(distance), cell_int(step)))
+                     : cell_unary(pool, OP_CEIL, ELEM_FLOAT64,
+                                  cell_binary(pool, OP_DIV, ELEM_FLOAT64, distance, step));
     Dim length = dim_max(pool, cell_int(cell_cast(pool, steps, ELEM_FLOAT64, ELEM_INT64)), DIM(0));
     SET_DIMS(in, 0, length);
     Cell *cells = new_cells(in, y);
@@ -112,19 +126,23 @@ static bool infer_range(Infer *in)
         cells[i] = i ? cell_binary(pool, OP_ADD, elem, cells[i - 1], step) : start;
     if (!cells && elem_is_integer(elem) && dim_at_most(pool, DIM(1), cell_int(step)) == YES) {
         y->least = cell_int(start);
-        y->greatest = dim_add(pool, y->least, dim_mul(pool, dim_sub(pool, length, DIM(1)), cell_int(step)));
+        y->greatest =
+            dim_add(pool, y->least, dim_mul(pool, dim_sub(pool, length, DIM(1)), cell_int(step)));
     }
     return true;
 }
 
 static bool infer_from_attributes(Infer *in)
 {
-    return set_elem_from_attr(in, 0, op_is(in, "DequantizePacked") ? "output_dtype" : "dtype", ELEM_FLOAT32) && set_shape_from(in, NO_ID, "shape");
+    return set_elem_from_attr(in, 0, op_is(in, "DequantizePacked") ? "output_dtype" : "dtype",
+                              ELEM_FLOAT32) &&
+           set_shape_from(in, NO_ID, "shape");
 }
 
 static bool infer_like(Infer *in)
 {
-    return set_elem_from_attr(in, 0, "dtype", input(in, 0)->elem) && (!op_is(in, "EyeLike") || require_rank(in, 0, 2, 2)) && infer_same_shape(in);
+    return set_elem_from_attr(in, 0, "dtype", input(in, 0)->elem) &&
+           (!op_is(in, "EyeLike") || require_rank(in, 0, 2, 2)) && infer_same_shape(in);
 }
 
 static bool infer_multinomial(Infer *in)
@@ -137,7 +155,8 @@ static bool infer_one_hot(Infer *in)
 {
     const Fact *indices = input(in, 0);
     int64_t axis = int_attr(in, "axis");
-    if (!require_axis(in, &axis, indices->rank + 1u) || !require_one_element(in, 1) || !require_nonnegative(in, 1, scalar_input(in, 1)) ||
+    if (!require_axis(in, &axis, indices->rank + 1u) || !require_one_element(in, 1) ||
+        !require_nonnegative(in, 1, scalar_input(in, 1)) ||
         !require_size(in, 2, 0, DIM(2), "the values for off and on"))
         return false;
     Shape shape = {0};

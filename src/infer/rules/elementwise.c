@@ -3,12 +3,36 @@
 
 static CellOp cell_op(const Infer *in)
 {
-    static const struct { const char *name; CellOp op; } ops[] = {
-        {"Add", OP_ADD}, {"Mul", OP_MUL}, {"Sub", OP_SUB}, {"Div", OP_DIV}, {"Equal", OP_EQUAL}, {"Sum", OP_ADD}, {"Mod", OP_MOD},
-        {"Pow", OP_POW}, {"Min", OP_MIN}, {"Max", OP_MAX}, {"Less", OP_LESS}, {"Greater", OP_GREATER}, {"LessOrEqual", OP_AT_MOST},
-        {"GreaterOrEqual", OP_AT_LEAST}, {"And", OP_AND}, {"Or", OP_OR}, {"Xor", OP_XOR}, {"Neg", OP_NEG}, {"Abs", OP_ABS},
-        {"Floor", OP_FLOOR}, {"Ceil", OP_CEIL}, {"Round", OP_ROUND}, {"Sqrt", OP_SQRT}, {"Reciprocal", OP_RECIPROCAL},
-        {"Not", OP_NOT}, {"Relu", OP_RELU}, {"Sign", OP_SIGN}};
+    static const struct {
+        const char *name;
+        CellOp op;
+    } ops[] = {{"Add", OP_ADD},
+               {"Mul", OP_MUL},
+               {"Sub", OP_SUB},
+               {"Div", OP_DIV},
+               {"Equal", OP_EQUAL},
+               {"Sum", OP_ADD},
+               {"Mod", OP_MOD},
+               {"Pow", OP_POW},
+               {"Min", OP_MIN},
+               {"Max", OP_MAX},
+               {"Less", OP_LESS},
+               {"Greater", OP_GREATER},
+               {"LessOrEqual", OP_AT_MOST},
+               {"GreaterOrEqual", OP_AT_LEAST},
+               {"And", OP_AND},
+               {"Or", OP_OR},
+               {"Xor", OP_XOR},
+               {"Neg", OP_NEG},
+               {"Abs", OP_ABS},
+               {"Floor", OP_FLOOR},
+               {"Ceil", OP_CEIL},
+               {"Round", OP_ROUND},
+               {"Sqrt", OP_SQRT},
+               {"Reciprocal", OP_RECIPROCAL},
+               {"Not", OP_NOT},
+               {"Relu", OP_RELU},
+               {"Sign", OP_SIGN}};
     for (size_t i = 0; i < COUNT_OF(ops); i++)
         if (op_is(in, ops[i].name))
             return ops[i].op == OP_MOD && int_attr(in, "fmod") ? OP_FMOD : ops[i].op;
@@ -42,7 +66,9 @@ static bool infer_clip(Infer *in)
         cells[i] = x->cells[i];
         for (uint32_t side = 1; side <= 2; side++)
             if (has_input(in, side))
-                cells[i] = cell_binary(in->pool, side == 1 ? OP_MAX : OP_MIN, x->elem, cells[i], input(in, side)->count ? input(in, side)->cells[0] : (Cell){0});
+                cells[i] =
+                    cell_binary(in->pool, side == 1 ? OP_MAX : OP_MIN, x->elem, cells[i],
+                                input(in, side)->count ? input(in, side)->cells[0] : (Cell){0});
     }
     return true;
 }
@@ -63,7 +89,8 @@ static bool cast_contents(Infer *in)
 static bool infer_cast(Infer *in)
 {
     // Opset 1 names the type in a string.
-    return set_elem_from_attr(in, 0, "to", elem_from_name(attr_string(find_attr(in, "to")))) && cast_contents(in);
+    return set_elem_from_attr(in, 0, "to", elem_from_name(attr_string(find_attr(in, "to")))) &&
+           cast_contents(in);
 }
 
 static bool infer_bit_cast(Infer *in)
@@ -103,11 +130,15 @@ static void combine_extremes(Infer *in, CellOp op)
     Dim a_least, a_greatest, b_least, b_greatest;
     find_extremes(in, a, &a_least, &a_greatest);
     find_extremes(in, b, &b_least, &b_greatest);
-    bool rises = op == OP_ADD || (op == OP_MUL && dim_at_most(in->pool, DIM(0), a_least) == YES && dim_at_most(in->pool, DIM(0), b_least) == YES);
-    if ((!rises && op != OP_SUB) || !dim_known(a_least) || !dim_known(b_least) || a->elem != ELEM_INT64)
+    bool rises = op == OP_ADD || (op == OP_MUL && dim_at_most(in->pool, DIM(0), a_least) == YES &&
+                                  dim_at_most(in->pool, DIM(0), b_least) == YES);
+    if ((!rises && op != OP_SUB) || !dim_known(a_least) || !dim_known(b_least) ||
+        a->elem != ELEM_INT64)
         return;
-    output(in, 0)->least = cell_int(cell_binary(in->pool, op, a->elem, int_cell(a_least), int_cell(rises ? b_least : b_greatest)));
-    output(in, 0)->greatest = cell_int(cell_binary(in->pool, op, a->elem, int_cell(a_greatest), int_cell(rises ? b_greatest : b_least)));
+    output(in, 0)->least = cell_int(cell_binary(in->pool, op, a->elem, int_cell(a_least),
+                                                int_cell(rises ? b_least : b_greatest)));
+    output(in, 0)->greatest = cell_int(cell_binary(in->pool, op, a->elem, int_cell(a_greatest),
+                                                   int_cell(rises ? b_greatest : b_least)));
 }
 
 static bool infer_broadcast(Infer *in)
@@ -119,13 +150,17 @@ static bool infer_broadcast(Infer *in)
     Fact *y = output(in, 0);
     Elem elem = input(in, 0)->elem;
     CellOp op = input(in, 0)->cells || elem_is_integer(elem) ? cell_op(in) : OP_NONE;
-    Cell *cells = op && input(in, 0)->cells && in->inputs.count <= MOST_RANK ? new_cells(in, y) : NULL;
+    Cell *cells =
+        op && input(in, 0)->cells && in->inputs.count <= MOST_RANK ? new_cells(in, y) : NULL;
     for (uint32_t i = 0; cells && i < y->count; i++) {
         cells[i] = broadcast_cell(in, 0, i);
         for (uint32_t k = 1; k < in->inputs.count; k++) {
             Cell other = broadcast_cell(in, k, i);
-            bool is_lossy = elem_is_integer(elem) && !elem_is_integer(input(in, k)->elem); // Pow's exponent.
-            cells[i] = cell_binary(in->pool, op, elem, cells[i], is_lossy ? (Cell){0} : cell_cast(in->pool, other, input(in, k)->elem, elem));
+            bool is_lossy =
+                elem_is_integer(elem) && !elem_is_integer(input(in, k)->elem); // Pow's exponent.
+            cells[i] = cell_binary(in->pool, op, elem, cells[i],
+                                   is_lossy ? (Cell){0}
+                                            : cell_cast(in->pool, other, input(in, k)->elem, elem));
         }
     }
     if (!cells && op && y->has_rank && in->inputs.count == 2)
@@ -142,24 +177,33 @@ static bool infer_where(Infer *in)
     for (uint32_t i = 0; cells && i < y->count; i++) {
         Dim condition = cell_int(broadcast_cell(in, 0, i));
         Cell yes = broadcast_cell(in, 1, i), no = broadcast_cell(in, 2, i);
-        cells[i] = dim_is(condition, 1) ? yes : dim_is(condition, 0) ? no : int_cell(dim_select(in->pool, condition, cell_int(yes), cell_int(no)));
+        cells[i] = dim_is(condition, 1) ? yes
+                   : dim_is(condition, 0)
+                       ? no
+                       : int_cell(dim_select(in->pool, condition, cell_int(yes), cell_int(no)));
     }
     return true;
 }
 
 static bool infer_quantized_binary(Infer *in)
 {
-    return broadcast_inputs(in, op_is(in, "QLinearWhere") ? 1 | 1 << 1 | 1 << 4 : op_is(in, "MulInteger") ? 1 | 1 << 2 : 1 | 1 << 3);
+    return broadcast_inputs(in, op_is(in, "QLinearWhere") ? 1 | 1 << 1 | 1 << 4
+                                : op_is(in, "MulInteger") ? 1 | 1 << 2
+                                                          : 1 | 1 << 3);
 }
 
 static bool infer_stretched_second(Infer *in)
 {
-    return (in->schema->since < 7 && !in->schema->domain[0] ? true : require_stretch(in, 1, input(in, 0))) && infer_same_shape(in);
+    return (in->schema->since < 7 && !in->schema->domain[0]
+                ? true
+                : require_stretch(in, 1, input(in, 0))) &&
+           infer_same_shape(in);
 }
 
 static bool infer_split_gelu(Infer *in)
 {
-    return set_shape_with(in, 0, input(in, 0), -1, dim_div(in->pool, dim_at(input(in, 0), -1), DIM(2)));
+    return set_shape_with(in, 0, input(in, 0), -1,
+                          dim_div(in->pool, dim_at(input(in, 0), -1), DIM(2)));
 }
 
 static bool infer_along_axis(Infer *in)
@@ -179,24 +223,29 @@ static bool check_scale(Infer *in)
 {
     const Fact *x = input(in, 0), *scale = input(in, 1);
     int64_t axis = int_attr(in, "axis"), size;
-    if (!x->has_rank || scale->rank != 1 || int_attr(in, "block_size") || !dim_to_int(in->pool, scale->dims[0], &size) || size == 1 || in->schema->domain[0])
+    if (!x->has_rank || scale->rank != 1 || int_attr(in, "block_size") ||
+        !dim_to_int(in->pool, scale->dims[0], &size) || size == 1 || in->schema->domain[0])
         return true;
-    return require_axis(in, &axis, x->rank) && require_size(in, 1, 0, x->dims[axis], "one for each entry of the quantised axis");
+    return require_axis(in, &axis, x->rank) &&
+           require_size(in, 1, 0, x->dims[axis], "one for each entry of the quantised axis");
 }
 
 static bool infer_quantize(Infer *in)
 {
-    return (has_input(in, 2) || set_elem_from_attr(in, 0, "output_dtype", ELEM_UINT8)) && check_scale(in) && infer_same_shape(in);
+    return (has_input(in, 2) || set_elem_from_attr(in, 0, "output_dtype", ELEM_UINT8)) &&
+           check_scale(in) && infer_same_shape(in);
 }
 
 static bool infer_dequantize(Infer *in)
 {
-    return set_elem_from_attr(in, 0, "output_dtype", input(in, 1)->elem) && check_scale(in) && infer_same_shape(in);
+    return set_elem_from_attr(in, 0, "output_dtype", input(in, 1)->elem) && check_scale(in) &&
+           infer_same_shape(in);
 }
 
 static bool infer_dynamic_quantize(Infer *in)
 {
-    return set_shape_like(in, 0, input(in, 0)) && set_dims(in, 1, 0, NULL) && set_dims(in, 2, 0, NULL);
+    return set_shape_like(in, 0, input(in, 0)) && set_dims(in, 1, 0, NULL) &&
+           set_dims(in, 2, 0, NULL);
 }
 
 static bool infer_hash(Infer *in)
@@ -207,10 +256,14 @@ static bool infer_hash(Infer *in)
 
 const Rule elementwise_rules[] = {
     {"Neg Abs Floor Ceil Round Sqrt Reciprocal Not Relu Sign", infer_unary},
-    {"Acos Acosh Asin Asinh Atan Atanh Cos Cosh Sin Sinh Tan Tanh Erf Exp Expm1 Log Log1p IsInf IsNaN BitwiseNot "
-     "Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish Selu Shrink Sigmoid Softplus Softsign Swish ThresholdedRelu "
-     "SwiGLU GeGLU Dropout RegexFullMatch ReverseSequence Affine ImageScaler ParametricSoftplus Scale ScaledTanh "
-     "ms:Gelu ms:QuickGelu ms:BiasAdd ms:BiasDropout ms:BiasSoftmax ms:QLinearLeakyRelu ms:QLinearSigmoid "
+    {"Acos Acosh Asin Asinh Atan Atanh Cos Cosh Sin Sinh Tan Tanh Erf Exp Expm1 Log Log1p IsInf "
+     "IsNaN BitwiseNot "
+     "Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish Selu Shrink Sigmoid Softplus Softsign "
+     "Swish ThresholdedRelu "
+     "SwiGLU GeGLU Dropout RegexFullMatch ReverseSequence Affine ImageScaler ParametricSoftplus "
+     "Scale ScaledTanh "
+     "ms:Gelu ms:QuickGelu ms:BiasAdd ms:BiasDropout ms:BiasSoftmax ms:QLinearLeakyRelu "
+     "ms:QLinearSigmoid "
      "ms:QLinearSoftmax ms:SampleOp",
      infer_same_shape},
     {"Identity MemcpyFromHost MemcpyToHost", infer_identity},
@@ -218,14 +271,16 @@ const Rule elementwise_rules[] = {
     {"Cast", infer_cast},
     {"CastLike", cast_contents},
     {"BitCast", infer_bit_cast},
-    {"Add Sub Mul Div Mod Pow Min Max Sum Mean Equal Less Greater LessOrEqual GreaterOrEqual And Or Xor "
+    {"Add Sub Mul Div Mod Pow Min Max Sum Mean Equal Less Greater LessOrEqual GreaterOrEqual And "
+     "Or Xor "
      "BitShift BitwiseAnd BitwiseOr BitwiseXor StringConcat ms:ComplexMul ms:ComplexMulConj",
      infer_broadcast},
     {"Where", infer_where},
     {"ms:QLinearAdd ms:QLinearMul ms:QLinearWhere ms:MulInteger", infer_quantized_binary},
     {"PRelu ms:BiasGelu ms:FastGelu", infer_stretched_second},
     {"ms:BiasSplitGelu", infer_split_gelu},
-    {"Softmax LogSoftmax Hardmax LpNormalization CumSum CumProd LogCumSumExp", infer_along_axis, RANKED(0)},
+    {"Softmax LogSoftmax Hardmax LpNormalization CumSum CumProd LogCumSumExp", infer_along_axis,
+     RANKED(0)},
     {"Trilu ms:Trilu ms:Inverse", infer_matrix_wise},
     {"QuantizeLinear ms:QuantizeLinear", infer_quantize},
     {"DequantizeLinear ms:DequantizeLinear", infer_dequantize},

@@ -41,13 +41,18 @@ static bool concat_inputs(Infer *in, uint32_t first, uint32_t step)
     for (uint32_t i = first; i < in->inputs.count; i += step) {
         const Fact *part = input(in, i);
         if (part->has_rank && part->rank != shape.rank)
-            return fail_shape(in, "Concat needs operands of one rank, and gets %s and %s.", described(in, lead), described(in, i));
+            return fail_shape(in, "Concat needs operands of one rank, and gets %s and %s.",
+                              described(in, lead), described(in, i));
         for (uint32_t other = 0; other < shape.rank; other++) {
             Dim size = dim_at(part, other), *joined = &shape.dims[other];
             if (other != axis && !may_equal(in, *joined, size))
-                return fail_shape(in, "Concat joins along axis %lld, so the other sizes must agree; but %s has %s on axis %u where %s has %s.", (long long)axis,
-                                  described(in, lead), shown(in, *joined), other, described(in, i), shown(in, size));
-            *joined = other == axis ? dim_add(in->pool, *joined, size) : simpler_of(in, *joined, size);
+                return fail_shape(in,
+                                  "Concat joins along axis %lld, so the other sizes must agree; "
+                                  "but %s has %s on axis %u where %s has %s.",
+                                  (long long)axis, described(in, lead), shown(in, *joined), other,
+                                  described(in, i), shown(in, size));
+            *joined =
+                other == axis ? dim_add(in->pool, *joined, size) : simpler_of(in, *joined, size);
         }
     }
     set_shape(in, 0, &shape);
@@ -86,7 +91,8 @@ static bool infer_expand(Infer *in)
     for (uint32_t axis = 0; axis < sizes.count; axis++)
         if (!require_nonnegative(in, 1, shape.dims[axis] = operand_at(sizes, axis)))
             return false;
-    return require_broadcast(in, &shape, 0, input(in, 0)->rank) && set_shape(in, 0, &shape) && repeat_cells(in);
+    return require_broadcast(in, &shape, 0, input(in, 0)->rank) && set_shape(in, 0, &shape) &&
+           repeat_cells(in);
 }
 
 static bool infer_tile(Infer *in)
@@ -95,7 +101,8 @@ static bool infer_tile(Infer *in)
     if (in->schema->since < 6) // It took a count and an axis then.
         return set_dims(in, 0, x->rank, NULL);
     Operand times = list_operand(in, 1, NULL);
-    if (!require_rank(in, 1, 1, 1) || !require_size(in, 1, 0, DIM(x->rank), "one for each axis of the input"))
+    if (!require_rank(in, 1, 1, 1) ||
+        !require_size(in, 1, 0, DIM(x->rank), "one for each axis of the input"))
         return false;
     Shape shape = {x->rank};
     for (uint32_t axis = 0; axis < x->rank; axis++) {
@@ -111,9 +118,15 @@ static void pad_cells(Infer *in, Dim before)
     const Fact *x = input(in, 0), *fill = input(in, 2);
     Fact *y = output(in, 0);
     int64_t shift;
-    bool is_constant = in->schema->since >= 11 && (!find_attr(in, "mode") || string_attr_is(in, "mode", "constant"));
-    Cell *cells = is_constant && x->cells && x->rank == 1 && dim_to_int(in->pool, before, &shift) && shift > -MOST_CELLS ? new_cells(in, y) : NULL;
-    Cell padding = !has_input(in, 2) ? cell_cast(in->pool, int_cell(DIM(0)), ELEM_INT64, x->elem) : fill->count ? fill->cells[0] : (Cell){0};
+    bool is_constant = in->schema->since >= 11 &&
+                       (!find_attr(in, "mode") || string_attr_is(in, "mode", "constant"));
+    Cell *cells = is_constant && x->cells && x->rank == 1 && dim_to_int(in->pool, before, &shift) &&
+                          shift > -MOST_CELLS
+                      ? new_cells(in, y)
+                      : NULL;
+    Cell padding = !has_input(in, 2) ? cell_cast(in->pool, int_cell(DIM(0)), ELEM_INT64, x->elem)
+                   : fill->count     ? fill->cells[0]
+                                     : (Cell){0};
     for (int64_t i = 0; cells && i < y->count; i++)
         cells[i] = i >= shift && i - shift < x->count ? x->cells[i - shift] : padding;
 }
@@ -121,7 +134,8 @@ static void pad_cells(Infer *in, Dim before)
 static bool infer_pad(Infer *in)
 {
     const Fact *x = input(in, 0);
-    Operand pads = list_operand(in, 1, find_attr(in, "paddings") ? "paddings" : "pads"), chosen = list_operand(in, 3, NULL);
+    Operand pads = list_operand(in, 1, find_attr(in, "paddings") ? "paddings" : "pads"),
+            chosen = list_operand(in, 3, NULL);
     uint32_t axes[MOST_RANK], count = chosen.is_given ? chosen.count : x->rank;
     bool is_known = true;
     for (uint32_t axis = 0; axis < x->rank; axis++)
@@ -131,15 +145,19 @@ static bool infer_pad(Infer *in)
     if (!is_known)
         return set_dims(in, 0, x->rank, NULL);
     if (pads.cells && pads.count != 2 * count)
-        return fail_shape(in, "Pad needs %u pads, a start and an end for each axis of %s, but %s has %u. PyTorch lists only the last axes; ONNX lists all.",
+        return fail_shape(in,
+                          "Pad needs %u pads, a start and an end for each axis of %s, but %s has "
+                          "%u. PyTorch lists only the last axes; ONNX lists all.",
                           2 * count, described(in, 0), described(in, 1), pads.count);
     Shape shape;
     shape_copy(&shape, x);
     for (uint32_t i = 0; i < count; i++) {
         Dim *size = &shape.dims[axes[i]];
-        *size = dim_add(in->pool, *size, dim_add(in->pool, operand_at(pads, i), operand_at(pads, count + i)));
+        *size = dim_add(in->pool, *size,
+                        dim_add(in->pool, operand_at(pads, i), operand_at(pads, count + i)));
         if (!may_not_exceed(in, DIM(0), *size))
-            return fail_shape(in, "The negative pads in %s take more from axis %u than %s has.", described(in, 1), axes[i], described(in, 0));
+            return fail_shape(in, "The negative pads in %s take more from axis %u than %s has.",
+                              described(in, 1), axes[i], described(in, 0));
     }
     set_shape(in, 0, &shape);
     pad_cells(in, operand_at(pads, 0));

@@ -8,7 +8,8 @@ static bool is_listed(const Fact *sequence)
 
 static const Fact *any_item(const Fact *container)
 {
-    return container->kind == TYPE_SEQUENCE || container->kind == TYPE_OPTIONAL ? container->items : &unknown_fact;
+    return container->kind == TYPE_SEQUENCE || container->kind == TYPE_OPTIONAL ? container->items
+                                                                                : &unknown_fact;
 }
 
 static Dim length_of(const Fact *sequence)
@@ -21,7 +22,9 @@ static bool set_listed(Infer *in, Fact *items, uint32_t count)
 {
     for (uint32_t i = 1; i <= count; i++)
         items[0] = i == 1 ? items[1] : fact_join(in, &items[0], &items[i], DIM_UNKNOWN);
-    *output(in, 0) = (Fact){TYPE_SEQUENCE, .count = count <= MOST_LISTED_ITEMS ? (uint16_t)count : 0, .items = items, .length = dim_of(in->pool, count)};
+    *output(in, 0) =
+        (Fact){TYPE_SEQUENCE, .count = count <= MOST_LISTED_ITEMS ? (uint16_t)count : 0,
+               .items = items, .length = dim_of(in->pool, count)};
     return true;
 }
 
@@ -33,7 +36,11 @@ static bool set_unlisted(Infer *in, const Fact *item, Dim length)
 
 static bool infer_empty(Infer *in)
 {
-    return set_unlisted(in, &(Fact){TYPE_TENSOR, find_attr(in, "dtype") ? (uint8_t)elem_from_number(int_attr(in, "dtype")) : ELEM_FLOAT32}, DIM(0));
+    return set_unlisted(in,
+                        &(Fact){TYPE_TENSOR, find_attr(in, "dtype")
+                                                 ? (uint8_t)elem_from_number(int_attr(in, "dtype"))
+                                                 : ELEM_FLOAT32},
+                        DIM(0));
 }
 
 static bool infer_construct(Infer *in)
@@ -48,9 +55,13 @@ static bool infer_construct(Infer *in)
 static bool find_place(Infer *in, uint32_t index, bool past_end, int64_t *place)
 {
     const Fact *sequence = input(in, 0);
-    Dim length = length_of(sequence), wanted = has_input(in, index) ? scalar_input(in, index) : past_end ? length : DIM(-1);
-    if (!may_not_exceed(in, dim_add(in->pool, wanted, DIM(!past_end)), length) || !may_not_exceed(in, dim_sub(in->pool, DIM(0), wanted), length))
-        return fail_shape(in, "Position %s is outside %s, which has %s items.", shown(in, wanted), described(in, 0), shown(in, length));
+    Dim length = length_of(sequence), wanted = has_input(in, index) ? scalar_input(in, index)
+                                               : past_end           ? length
+                                                                    : DIM(-1);
+    if (!may_not_exceed(in, dim_add(in->pool, wanted, DIM(!past_end)), length) ||
+        !may_not_exceed(in, dim_sub(in->pool, DIM(0), wanted), length))
+        return fail_shape(in, "Position %s is outside %s, which has %s items.", shown(in, wanted),
+                          described(in, 0), shown(in, length));
     if (!is_listed(sequence) || !dim_to_int(in->pool, wanted, place))
         *place = -1;
     else if (*place < 0)
@@ -63,11 +74,15 @@ static bool infer_insert(Infer *in)
     const Fact *sequence = input(in, 0), *item = input(in, 1);
     int64_t place;
     if (any_item(sequence)->elem && item->elem && any_item(sequence)->elem != item->elem)
-        return fail(in, "type-mismatch", "%s cannot go into %s. Cast it, or set the 'dtype' of SequenceEmpty.", described(in, 1), described(in, 0));
+        return fail(in, "type-mismatch",
+                    "%s cannot go into %s. Cast it, or set the 'dtype' of SequenceEmpty.",
+                    described(in, 1), described(in, 0));
     if (!find_place(in, 2, true, &place))
         return false;
     if (place < 0) {
-        Fact shared = dim_is(length_of(sequence), 0) ? *item : fact_join(in, any_item(sequence), item, DIM_UNKNOWN);
+        Fact shared = dim_is(length_of(sequence), 0)
+                          ? *item
+                          : fact_join(in, any_item(sequence), item, DIM_UNKNOWN);
         return set_unlisted(in, &shared, dim_add(in->pool, length_of(sequence), DIM(1)));
     }
     Fact *items = ARENA_NEW(in->arena, Fact, sequence->count + 2u);
@@ -133,11 +148,15 @@ static bool infer_split_to_sequence(Infer *in)
     if (!require_axis(in, &axis, x->rank))
         return false;
     DimPool *pool = in->pool;
-    bool is_list = has_input(in, 1) && (!split->has_rank || split->rank), keeps_axis = has_input(in, 1) || int_attr(in, "keepdims");
-    Dim size = x->dims[axis], chunk = is_list ? DIM_UNKNOWN : has_input(in, 1) ? scalar_input(in, 1) : DIM(1);
+    bool is_list = has_input(in, 1) && (!split->has_rank || split->rank),
+         keeps_axis = has_input(in, 1) || int_attr(in, "keepdims");
+    Dim size = x->dims[axis], chunk = is_list            ? DIM_UNKNOWN
+                                      : has_input(in, 1) ? scalar_input(in, 1)
+                                                         : DIM(1);
     Dim length = is_list ? dim_at(split, 0) : dim_div_up(pool, size, chunk);
     if (!dim_to_int(pool, length, &count) || count < 1 || count > MOST_LISTED_ITEMS) {
-        Fact item = part_of(in, axis, dim_is(dim_mod(pool, size, chunk), 0) ? chunk : DIM_UNKNOWN, keeps_axis);
+        Fact item = part_of(in, axis, dim_is(dim_mod(pool, size, chunk), 0) ? chunk : DIM_UNKNOWN,
+                            keeps_axis);
         return set_unlisted(in, &item, length);
     }
     Operand sizes = list_operand(in, 1, NULL);
@@ -145,7 +164,11 @@ static bool infer_split_to_sequence(Infer *in)
     int64_t strides[MOST_RANK];
     for (uint32_t i = 0; i < count; i++) {
         Dim rest = dim_sub(pool, size, dim_mul(pool, DIM(i), chunk));
-        items[1 + i] = part_of(in, axis, is_list ? operand_at(sizes, i) : i + 1 < count ? chunk : rest, keeps_axis);
+        items[1 + i] = part_of(in, axis,
+                               is_list         ? operand_at(sizes, i)
+                               : i + 1 < count ? chunk
+                                               : rest,
+                               keeps_axis);
         if (x->cells && x->rank == 1 && dim_is(chunk, 1)) {
             cell_strides(x, strides);
             copy_strided(in, &items[1 + i], x, i, strides);
@@ -162,7 +185,8 @@ static bool infer_concat_from_sequence(Infer *in)
     output(in, 0)->elem = item->elem;
     if (!item->has_rank || !require_axis(in, &axis, item->rank + (uint32_t)stacks))
         return !item->has_rank;
-    Dim total = stacks ? length_of(sequence) : dim_mul(in->pool, length_of(sequence), item->dims[axis]);
+    Dim total =
+        stacks ? length_of(sequence) : dim_mul(in->pool, length_of(sequence), item->dims[axis]);
     for (uint32_t i = 1; i <= sequence->count && !stacks; i++)
         total = dim_add(in->pool, i == 1 ? DIM(0) : total, dim_at(&sequence->items[i], axis));
     Shape shape = {0};
@@ -177,16 +201,19 @@ static bool infer_sequence_map(Infer *in)
     GraphId body = find_attr(in, "body")->graph;
     IdList parameters = graph_inputs(in->model, body), results = graph_outputs(in->model, body);
     for (uint32_t i = 0; i < parameters.count; i++)
-        give_body_input(in, parameters.items[i], input(in, i)->kind == TYPE_SEQUENCE ? *input(in, i)->items : *input(in, i));
+        give_body_input(in, parameters.items[i],
+                        input(in, i)->kind == TYPE_SEQUENCE ? *input(in, i)->items : *input(in, i));
     infer_body(in, body, REACH_MAYBE, false);
     for (uint32_t i = 0; i < results.count; i++)
-        *output(in, i) = container_fact(in, TYPE_SEQUENCE, &in->facts[results.items[i]], length_of(input(in, 0)));
+        *output(in, i) = container_fact(in, TYPE_SEQUENCE, &in->facts[results.items[i]],
+                                        length_of(input(in, 0)));
     return true;
 }
 
 static bool infer_optional(Infer *in)
 {
-    Fact item = has_input(in, 0) ? *input(in, 0) : fact_declared(in, attr_type(find_attr(in, "type"), in->arena));
+    Fact item = has_input(in, 0) ? *input(in, 0)
+                                 : fact_declared(in, attr_type(find_attr(in, "type"), in->arena));
     *output(in, 0) = container_fact(in, TYPE_OPTIONAL, &item, DIM(has_input(in, 0)));
     return true;
 }
@@ -194,7 +221,10 @@ static bool infer_optional(Infer *in)
 static bool infer_has_element(Infer *in)
 {
     const Fact *x = input(in, 0);
-    return set_number(in, !has_input(in, 0) ? DIM(0) : x->kind == TYPE_OPTIONAL ? x->length : x->kind ? DIM(1) : DIM_UNKNOWN);
+    return set_number(in, !has_input(in, 0)          ? DIM(0)
+                          : x->kind == TYPE_OPTIONAL ? x->length
+                          : x->kind                  ? DIM(1)
+                                                     : DIM_UNKNOWN);
 }
 
 static bool infer_get_element(Infer *in)

@@ -6,13 +6,15 @@ static Dim clamp_place(Infer *in, Dim place, Dim size, Dim low, Dim high)
 {
     DimPool *pool = in->pool;
     int64_t number;
-    bool is_far = dim_to_int(pool, place, &number) && !dim_is_constant(pool, size) && (number >= INT32_MAX || number <= -INT32_MAX);
+    bool is_far = dim_to_int(pool, place, &number) && !dim_is_constant(pool, size) &&
+                  (number >= INT32_MAX || number <= -INT32_MAX);
     if (is_far)
         return number > 0 ? high : low;
     if (dim_is(place, 0) && dim_is(low, 0) && dim_same(high, size))
         return place;
     Dim is_negative = dim_less(pool, place, DIM(0));
-    Dim from_front = dim_min(pool, place, high), from_end = dim_min(pool, dim_max(pool, dim_add(pool, place, size), low), high);
+    Dim from_front = dim_min(pool, place, high),
+        from_end = dim_min(pool, dim_max(pool, dim_add(pool, place, size), low), high);
     return dim_select(pool, is_negative, from_end, from_front);
 }
 
@@ -28,13 +30,15 @@ static Dim slice_length(Infer *in, Dim size, Dim start, Dim end, Dim step, Dim *
     Dim high = rises ? size : dim_sub(pool, size, DIM(1));
     int64_t number;
     // ONNX Runtime reads the largest integer as "to the end" in either direction.
-    bool is_open = !rises && dim_to_int(pool, end, &number) && (number == INT32_MAX || number == INT64_MAX);
+    bool is_open =
+        !rises && dim_to_int(pool, end, &number) && (number == INT32_MAX || number == INT64_MAX);
     Dim last = is_open ? DIM(-1) : clamp_place(in, end, size, DIM(rises ? 0 : -1), high);
     *first = clamp_place(in, start, size, DIM(0), high);
     Dim distance = rises ? dim_sub(pool, last, *first) : dim_sub(pool, *first, last);
     distance = dim_same(distance, size) ? size : dim_max(pool, distance, DIM(0));
     Dim stride = rises ? step : dim_sub(pool, DIM(0), step);
-    bool is_one_step = dim_to_int(pool, step, &number) && (number >= INT32_MAX || number <= -INT32_MAX);
+    bool is_one_step =
+        dim_to_int(pool, step, &number) && (number >= INT32_MAX || number <= -INT32_MAX);
     return is_one_step ? dim_min(pool, distance, DIM(1)) : dim_div_up(pool, distance, stride);
 }
 
@@ -46,7 +50,9 @@ static bool check_slice_lists(Infer *in, Operand starts)
         if (!require_rank(in, i, 1, 1))
             return false;
         if (list.cells && starts.cells && list.count != starts.count)
-            return fail_shape(in, "Slice needs as many ends, axes and steps as starts, but gets %s and %s.", described(in, 1), described(in, i));
+            return fail_shape(
+                in, "Slice needs as many ends, axes and steps as starts, but gets %s and %s.",
+                described(in, 1), described(in, i));
     }
     return true;
 }
@@ -54,7 +60,8 @@ static bool check_slice_lists(Infer *in, Operand starts)
 static bool infer_slice(Infer *in)
 {
     const Fact *x = input(in, 0);
-    Operand starts = list_operand(in, 1, "starts"), ends = list_operand(in, 2, "ends"), chosen = list_operand(in, 3, "axes"), steps = list_operand(in, 4, NULL);
+    Operand starts = list_operand(in, 1, "starts"), ends = list_operand(in, 2, "ends"),
+            chosen = list_operand(in, 3, "axes"), steps = list_operand(in, 4, NULL);
     if (!check_slice_lists(in, starts))
         return false;
     if (!x->has_rank)
@@ -62,7 +69,8 @@ static bool infer_slice(Infer *in)
     uint32_t axes[MOST_RANK], count = chosen.is_given ? chosen.count : starts.count;
     bool is_known = starts.cells != NULL;
     if (count > x->rank)
-        return fail_shape(in, "Slice is given ranges for %u axes, but %s has %u.", count, described(in, 0), x->rank);
+        return fail_shape(in, "Slice is given ranges for %u axes, but %s has %u.", count,
+                          described(in, 0), x->rank);
     for (uint32_t i = 0; i < count; i++)
         axes[i] = i;
     if (chosen.is_given && !require_axes(in, chosen, x->rank, axes, &is_known))
@@ -83,8 +91,10 @@ static bool infer_slice(Infer *in)
                 return fail_shape(in, "Slice is given axis %u twice.", axis);
         if (dim_is(step, 0))
             return fail_shape(in, "Slice is given a step of 0 in %s.", described(in, 4));
-        shape.dims[axis] = slice_length(in, x->dims[axis], operand_at(starts, i), operand_at(ends, i), step, &first);
-        follows_cells = follows_cells && dim_to_int(in->pool, first, &place) && dim_to_int(in->pool, step, &stride);
+        shape.dims[axis] = slice_length(in, x->dims[axis], operand_at(starts, i),
+                                        operand_at(ends, i), step, &first);
+        follows_cells = follows_cells && dim_to_int(in->pool, first, &place) &&
+                        dim_to_int(in->pool, step, &stride);
         if (follows_cells) {
             offset += place * strides[axis];
             strides[axis] *= stride > -MOST_CELLS && stride < MOST_CELLS ? stride : 0;
@@ -99,11 +109,17 @@ static bool infer_slice(Infer *in)
 static bool check_equal_split(Infer *in, Dim size, Dim parts)
 {
     if (in->schema->since < 18)
-        return may_divide(in, parts, size) || fail_shape(in, "%s cannot be split into %s equal parts: the axis has %s.", described(in, 0), shown(in, parts), shown(in, size));
+        return may_divide(in, parts, size) ||
+               fail_shape(in, "%s cannot be split into %s equal parts: the axis has %s.",
+                          described(in, 0), shown(in, parts), shown(in, size));
     if (!find_attr(in, "num_outputs"))
-        return fail_attr(in, "From opset 18, Split needs either a 'split' input or a 'num_outputs' attribute, and has neither. Add num_outputs=%u.", in->outputs.count);
+        return fail_attr(in,
+                         "From opset 18, Split needs either a 'split' input or a 'num_outputs' "
+                         "attribute, and has neither. Add num_outputs=%u.",
+                         in->outputs.count);
     if (int_attr(in, "num_outputs") != in->outputs.count)
-        return fail_attr(in, "Split has num_outputs=%lld, and %u outputs.", (long long)int_attr(in, "num_outputs"), in->outputs.count);
+        return fail_attr(in, "Split has num_outputs=%lld, and %u outputs.",
+                         (long long)int_attr(in, "num_outputs"), in->outputs.count);
     return true;
 }
 
@@ -118,16 +134,20 @@ static bool infer_split(Infer *in)
     if (is_equal && !check_equal_split(in, size, parts))
         return false;
     if (!is_equal && sizes.cells && sizes.count != in->outputs.count)
-        return fail_shape(in, "Split has %u outputs, but %s gives %u sizes.", in->outputs.count, described(in, 1), sizes.count);
+        return fail_shape(in, "Split has %u outputs, but %s gives %u sizes.", in->outputs.count,
+                          described(in, 1), sizes.count);
     if (!x->has_rank || !require_axis(in, &axis, x->rank))
         return !x->has_rank;
     if (x->cells)
         cell_strides(x, strides);
     for (uint32_t i = 0; i < in->outputs.count; i++) {
-        Dim part = !is_equal ? operand_at(sizes, i) : in->schema->since < 18 ? dim_div(pool, size, parts)
-                   : i + 1 < in->outputs.count ? dim_div_up(pool, size, parts) : dim_sub(pool, size, used);
+        Dim part = !is_equal                   ? operand_at(sizes, i)
+                   : in->schema->since < 18    ? dim_div(pool, size, parts)
+                   : i + 1 < in->outputs.count ? dim_div_up(pool, size, parts)
+                                               : dim_sub(pool, size, used);
         if (!may_not_exceed(in, DIM(0), part))
-            return fail_shape(in, "Part %u of %s would have a size of %s.", i + 1, described(in, 0), shown(in, part));
+            return fail_shape(in, "Part %u of %s would have a size of %s.", i + 1, described(in, 0),
+                              shown(in, part));
         set_shape_with(in, i, x, axis, part);
         bool is_placed = x->cells && dim_to_int(pool, used, &offset);
         used = dim_add(pool, used, part);
@@ -135,7 +155,9 @@ static bool infer_split(Infer *in)
             copy_strided(in, output(in, i), x, offset * strides[axis], strides);
     }
     return is_equal || may_equal(in, used, size) ||
-           fail_shape(in, "The sizes in %s add up to %s, but %s has %s on axis %lld.", described(in, 1), shown(in, used), described(in, 0), shown(in, size), (long long)axis);
+           fail_shape(in, "The sizes in %s add up to %s, but %s has %s on axis %lld.",
+                      described(in, 1), shown(in, used), described(in, 0), shown(in, size),
+                      (long long)axis);
 }
 
 static bool infer_center_crop_pad(Infer *in)
@@ -159,9 +181,13 @@ static bool infer_crop(Infer *in)
     Operand border = list_operand(in, NO_ID, "border"), scale = list_operand(in, NO_ID, "scale");
     Dim sizes[2];
     for (uint32_t i = 0; i < 2; i++)
-        sizes[i] = scale.is_given ? operand_at(scale, i)
-                                  : dim_sub(in->pool, dim_at(input(in, 0), 2 + i), dim_add(in->pool, operand_at(border, 1 - i), operand_at(border, 3 - i)));
-    return require_rank(in, 0, 4, 4) && SET_DIMS(in, 0, dim_at(input(in, 0), 0), dim_at(input(in, 0), 1), sizes[0], sizes[1]);
+        sizes[i] =
+            scale.is_given
+                ? operand_at(scale, i)
+                : dim_sub(in->pool, dim_at(input(in, 0), 2 + i),
+                          dim_add(in->pool, operand_at(border, 1 - i), operand_at(border, 3 - i)));
+    return require_rank(in, 0, 4, 4) &&
+           SET_DIMS(in, 0, dim_at(input(in, 0), 0), dim_at(input(in, 0), 1), sizes[0], sizes[1]);
 }
 
 static bool infer_unfold(Infer *in)
@@ -172,7 +198,8 @@ static bool infer_unfold(Infer *in)
         return false;
     Shape shape;
     shape_copy(&shape, x);
-    Dim steps = dim_div(in->pool, dim_sub(in->pool, x->dims[axis], dim_attr(in, "size")), dim_of(in->pool, int_attr(in, "step")));
+    Dim steps = dim_div(in->pool, dim_sub(in->pool, x->dims[axis], dim_attr(in, "size")),
+                        dim_of(in->pool, int_attr(in, "step")));
     shape.dims[axis] = dim_add(in->pool, steps, DIM(1));
     shape_push(&shape, dim_attr(in, "size"));
     return set_shape(in, 0, &shape);

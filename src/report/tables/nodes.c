@@ -1,7 +1,22 @@
 // The table of nodes. A row is a NodeId.
 #include "tables.h"
 
-enum { ID, OP, NAME, RESULT, INPUTS, OUTPUTS, PATH, DOMAIN, MODULE, SOURCE, FLOPS, BYTES, TIME, SHARE };
+enum {
+    ID,
+    OP,
+    NAME,
+    RESULT,
+    INPUTS,
+    OUTPUTS,
+    PATH,
+    DOMAIN,
+    MODULE,
+    SOURCE,
+    FLOPS,
+    BYTES,
+    TIME,
+    SHARE
+};
 
 static const Column columns[] = {
     [ID] = {"id", "ID", SHOW_ID, IN_PIPES},
@@ -29,16 +44,20 @@ static void fill_time(const Document *document, NodeId node, bool is_share, Fiel
 {
     const Profile *profile = document->profile;
     if (profile->node_fate[node] == NODE_TIMED)
-        field->number = profile_time_with_bodies(profile, document->model, node) / (is_share ? profile->total_us : 1);
+        field->number = profile_time_with_bodies(profile, document->model, node) /
+                        (is_share ? profile->total_us : 1);
     else if (!is_share && profile->node_fate[node] != NODE_UNSEEN)
-        *field = (Field){str_of(profile->node_fate[node] == NODE_FUSED ? "fused" : "folded"), field->number, .tone = TONE_FAINT};
+        *field = (Field){str_of(profile->node_fate[node] == NODE_FUSED ? "fused" : "folded"),
+                         field->number, .tone = TONE_FAINT};
 }
 
 // Where the sizes depend on data, a run tells what they were.
 static void fill_result(const Document *document, NodeId node, Field *field, Arena *arena)
 {
-    const Fact *fact = field->fact = inference_fact(document->inference, node_output(document->model, node, 0));
-    uint32_t index = document->profile && document->inference ? document->profile->node_kernel[node] : NO_ID;
+    const Fact *fact = field->fact =
+        inference_fact(document->inference, node_output(document->model, node, 0));
+    uint32_t index =
+        document->profile && document->inference ? document->profile->node_kernel[node] : NO_ID;
     const Kernel *kernel = index == NO_ID ? NULL : &document->profile->kernels.items[index];
     bool is_open = !fact->has_rank;
     for (uint32_t axis = 0; axis < fact->rank && kernel; axis++)
@@ -60,9 +79,14 @@ static void fill(Document *document, NodeId node, uint32_t column, Field *field,
     case OUTPUTS: field->ids = node_outputs(model, node); break;
     case PATH: field->number = model_node(model, node)->graph; break;
     case DOMAIN: field->text = node_op(model, node)->domain; break;
-    case MODULE: field->text = str_of(document_modules(document)->list.items[document_modules(document)->of_node[node]].path); break;
+    case MODULE:
+        field->text = str_of(
+            document_modules(document)->list.items[document_modules(document)->of_node[node]].path);
+        break;
     case SOURCE: field->text = str_of(node_source_label(model, node, arena)); break;
-    case FLOPS: field->dim = is_analysed ? document_costs(document)->flops[node] : DIM_UNKNOWN; break;
+    case FLOPS:
+        field->dim = is_analysed ? document_costs(document)->flops[node] : DIM_UNKNOWN;
+        break;
     case BYTES: field->dim = document_costs(document)->output_bytes[node]; break;
     default: fill_time(document, node, column == SHARE, field);
     }
@@ -78,4 +102,5 @@ static bool matches(UNUSED Document *document, const Query *query, NodeId node)
     return query_matches(query, node_subject(node));
 }
 
-const Table nodes_table = {"nodes", TABLE_COLUMNS(columns), row_count, fill, nodes_of, matches, describe_node};
+const Table nodes_table = {"nodes", TABLE_COLUMNS(columns), row_count, fill, nodes_of,
+                           matches, describe_node};

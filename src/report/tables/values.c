@@ -32,7 +32,9 @@ static void fill(Document *document, ValueId id, uint32_t column, Field *field, 
         field->text = contents.length ? str_of(text_finish(&contents, arena)) : STR("");
         break;
     case KIND: field->text = str_of(kinds[value->kind]); break;
-    case PRODUCER: field->number = value->producer == NO_ID ? field->number : value->producer; break;
+    case PRODUCER:
+        field->number = value->producer == NO_ID ? field->number : value->producer;
+        break;
     case PATH: field->number = value->graph; break;
     default: field->fact = fact;
     }
@@ -49,4 +51,5 @@ static bool matches(Document *document, const Query *query, ValueId value)
     return query_matches(query, value_subject(document->model, value));
 }
 
-const Table values_table = {"values", TABLE_COLUMNS(columns), row_count, fill, nodes_of, matches, describe_value};
+const Table values_table = {"values", TABLE_COLUMNS(columns), row_count, fill, nodes_of,
+                            matches,  describe_value};

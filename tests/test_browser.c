@@ -154,7 +154,7 @@ static void random_keys_in_tiny_windows_do_no_harm(UNUSED void **state)
     srand48(4);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         Session session = session_start(commands[i], 24, 80);
-        follow(&session, (Step[]){{"", "Findings:"}}, 1);
+        follow(&session, (Step[]){{"1", "Findings:"}}, 1);
         for (size_t step = 0; step < 600; step++) {
             if (step % 100 == 0) // libvterm cannot take such sizes, so only the program is told.
 

@@ -232,10 +232,10 @@ Family op_family(const Op *op);
 // ---- A part of a model, to draw or to export ----
 
 typedef struct {
-    IdVec nodes;  // In the order of Model.order.
-    NodeId focus; // May be NO_ID.
-    bool is_whole;
-    const char *title; // In the document's arena.
+    IdVec nodes;            // In the order of Model.order.
+    NodeId focus;           // May be NO_ID.
+    bool is_whole, has_end; // An end was asked for, so nothing on the way is an output.
+    const char *title;      // In the document's arena.
 } Selection;
 
 // Each name may be NULL. All that are given must hold; with none, it is the whole model.
@@ -251,7 +251,7 @@ void select_listed(Document *document, IdList nodes, const char *title, Selectio
 
 // ---- Plans for a model's copy. Those that take a `log` add what they did to it. ----
 
-void plan_cut(WritePlan *plan, Document *document, IdList nodes);
+void plan_cut(WritePlan *plan, Document *document, IdList nodes, bool only_ends);
 void plan_fix_sizes(WritePlan *plan,
                     const Inference *inference); // Its ports take the inferred shapes.
 void plan_simplify(WritePlan *plan, const Inference *inference, Lines *log);

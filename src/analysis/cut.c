@@ -115,6 +115,15 @@ static void order_kept(const Cutter *cutter, GraphId graph, IdVec *nodes)
     }
 }
 
+static bool feeds_chosen(const Model *model, NodeId node, const bool *is_chosen)
+{
+    FOR_IDS (value, node_outputs(model, node))
+        FOR_IDS (reader, value == NO_ID ? (IdList){0} : value_consumers(model, value))
+            if (is_chosen[reader])
+                return true;
+    return false;
+}
+
 static void add_outputs(Cutter *cutter, NodeId node, const bool *is_chosen)
 {
     FOR_IDS (value, node_outputs(cutter->model, node)) {
@@ -129,7 +138,7 @@ static void add_outputs(Cutter *cutter, NodeId node, const bool *is_chosen)
     }
 }
 
-void plan_cut(WritePlan *plan, Document *document, IdList nodes)
+void plan_cut(WritePlan *plan, Document *document, IdList nodes, bool only_ends)
 {
     const Model *model = document->model;
     *plan = (WritePlan){model};
@@ -142,7 +151,8 @@ void plan_cut(WritePlan *plan, Document *document, IdList nodes)
     FOR_IDS (node, nodes) {
         if (!is_inside_kept(&cutter, node)) {
             VEC_PUSH(cutter.pending, node);
-            add_outputs(&cutter, node, is_chosen);
+            if (!only_ends || !feeds_chosen(model, node, is_chosen))
+                add_outputs(&cutter, node, is_chosen);
         }
     }
     for (uint32_t i = 0; i < cutter.pending.count; i++)

@@ -66,6 +66,34 @@ static bool walks_a_tensor(const Search *search, IdList nodes, uint32_t period)
     return false;
 }
 
+static uint32_t readers_within(const Search *search, ValueId value, Span places)
+{
+    uint32_t count = 0;
+    FOR_IDS (reader, value_consumers(search->model, value))
+        count += search->place[reader] - places.first < places.count;
+    return count;
+}
+
+// The first and last rounds often differ from the `alike` ones, but still read the same weights.
+static uint32_t count_rounds(const Search *search, Span run, uint32_t period, uint32_t alike)
+{
+    uint32_t before = LESSER(run.first, 2 * period), rounds = alike,
+             weights_left = MOST_READS_PER_ROUND;
+    Span around = {run.first - before, before + run.count + 2 * period},
+         round = {run.first + period, period};
+    FOR_SPAN (place, round) {
+        FOR_IDS (value, node_inputs(search->model, search->nodes.items[place])) {
+            if (weight_behind(search, value) == NO_ID || !weights_left)
+                continue;
+            weights_left--;
+            uint32_t reads = readers_within(search, value, around) /
+                             GREATER(1, readers_within(search, value, round));
+            rounds = GREATER(rounds, reads);
+        }
+    }
+    return rounds;
+}
+
 static bool try_period(Search *search, uint32_t anchor, uint32_t period, Repeats *repeats)
 {
     uint32_t first = anchor, end = anchor;
@@ -80,15 +108,7 @@ static bool try_period(Search *search, uint32_t anchor, uint32_t period, Repeats
                                (size_t)count * period, sizeof(NodeId)),
                     count * period};
     memset(search->is_taken + first, true, end + period - first);
-    // The first and last rounds often differ a little, so the anchor's own repeats are counted.
-    const uint32_t *signatures = search->signatures.items;
-    uint32_t rounds = 1;
-    for (uint32_t at = anchor + period;
-         at < search->nodes.count && signatures[at] == signatures[anchor]; at += period)
-        rounds++;
-    for (uint32_t at = anchor; at >= period && signatures[at - period] == signatures[anchor];
-         at -= period)
-        rounds++;
+    uint32_t rounds = count_rounds(search, (Span){first, end + period - first}, period, count);
     VEC_PUSH(*repeats, (Repeat){nodes, period, rounds, walks_a_tensor(search, nodes, period)});
     return true;
 }

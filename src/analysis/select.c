@@ -151,7 +151,7 @@ bool select_nodes(Document *document, const SelectionRequest *request, Selection
     Marks all = new_marks(document);
     Text title = {0};
     bool is_found = true;
-    *selection = (Selection){.focus = NO_ID, .is_whole = true};
+    *selection = (Selection){.focus = NO_ID, .is_whole = true, .has_end = request->to};
     memset(all.is_chosen, true, document->model->nodes.count);
     for (Way way = BY_AROUND; way < WAY_COUNT && is_found; way++) {
         if (!names[way])

@@ -35,7 +35,8 @@ static void use_writer(Document *document, FILE *sink)
     plan_free(&plan);
     plan_cut(
         &plan, document,
-        (IdList){(NodeId[]){document->model->nodes.count - 1}, document->model->nodes.count > 0});
+        (IdList){(NodeId[]){document->model->nodes.count - 1}, document->model->nodes.count > 0},
+        false);
     model_write(&plan, sink, &error);
     plan_free(&plan);
     free(find_withheld(document));

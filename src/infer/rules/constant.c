@@ -62,7 +62,7 @@ static bool infer_constant_of_shape(Infer *in)
     }
     Fact *y = output(in, 0);
     y->elem = fill.elem;
-    if (!require_rank(in, 0, 1, 1) || !set_shape_from(in, 0, NULL))
+    if (!set_shape_from(in, 0, NULL)) // The runtime takes the sizes at any rank.
         return false;
     Cell *cells = fill.cells ? new_cells(in, y) : NULL;
     for (uint32_t i = 0; cells && i < y->count; i++)
@@ -156,7 +156,7 @@ static bool infer_one_hot(Infer *in)
     const Fact *indices = input(in, 0);
     int64_t axis = int_attr(in, "axis");
     if (!require_axis(in, &axis, indices->rank + 1u) || !require_one_element(in, 1) ||
-        !require_nonnegative(in, 1, scalar_input(in, 1)) ||
+        !require_nonnegative(in, 1, scalar_input(in, 1)) || !require_rank(in, 2, 1, 1) ||
         !require_size(in, 2, 0, DIM(2), "the values for off and on"))
         return false;
     Shape shape = {0};

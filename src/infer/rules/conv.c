@@ -233,6 +233,9 @@ static bool infer_unpool(Infer *in)
     shape_copy(&shape, input(in, 0));
     if (!read_window(in, &window, NO_ID))
         return false;
+    for (uint32_t axis = 0; axis < shape.rank; axis++)
+        if (!require_size(in, 1, axis, shape.dims[axis], "one index for each element"))
+            return false;
     spread(in, &window, &shape);
     Operand given = list_operand(in, 2, NULL);
     for (uint32_t axis = 0; given.is_given && axis < shape.rank; axis++)
@@ -251,6 +254,9 @@ static bool infer_columns_to_image(Infer *in)
         area = dim_mul(in->pool, area, operand_at(block, i));
         shape_push(&shape, operand_at(image, i));
     }
+    if (!may_divide(in, area, shape.dims[1]))
+        return fail_shape(in, "Axis 1 of %s does not divide into blocks of %s elements.",
+                          described(in, 0), shown(in, area));
     shape.dims[1] = dim_div(in->pool, shape.dims[1], area);
     return set_shape(in, 0, &shape);
 }

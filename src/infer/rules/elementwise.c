@@ -95,7 +95,15 @@ static bool infer_cast(Infer *in)
 
 static bool infer_bit_cast(Infer *in)
 {
-    return set_elem_from_attr(in, 0, "to", ELEM_UNKNOWN) && infer_same_shape(in);
+    if (!set_elem_from_attr(in, 0, "to", ELEM_UNKNOWN))
+        return false;
+    const ElemInfo *from = elem_info(input(in, 0)->elem), *to = elem_info(output(in, 0)->elem);
+    if (from->bits && to->bits && from->bits != to->bits)
+        return fail(
+            in, "type-mismatch",
+            "BitCast keeps the width, but %s has %u bits and %s has %u. Use Cast to convert.",
+            described(in, 0), from->bits, to->name, to->bits);
+    return infer_same_shape(in);
 }
 
 // Broadcasts the inputs whose bits are in `chosen`; all of them past the 32nd.
@@ -192,12 +200,16 @@ static bool infer_quantized_binary(Infer *in)
                                                           : 1 | 1 << 3);
 }
 
+// The runtime broadcasts both ways, where the specification stretches only the slope.
+static bool infer_prelu(Infer *in)
+{
+    return in->schema->since < 7 || !input(in, 1)->has_rank ? infer_same_shape(in)
+                                                            : infer_broadcast(in);
+}
+
 static bool infer_stretched_second(Infer *in)
 {
-    return (in->schema->since < 7 && !in->schema->domain[0]
-                ? true
-                : require_stretch(in, 1, input(in, 0))) &&
-           infer_same_shape(in);
+    return require_stretch(in, 1, input(in, 0)) && infer_same_shape(in);
 }
 
 static bool infer_split_gelu(Infer *in)
@@ -277,7 +289,8 @@ const Rule elementwise_rules[] = {
      infer_broadcast},
     {"Where", infer_where},
     {"ms:QLinearAdd ms:QLinearMul ms:QLinearWhere ms:MulInteger", infer_quantized_binary},
-    {"PRelu ms:BiasGelu ms:FastGelu", infer_stretched_second},
+    {"PRelu", infer_prelu},
+    {"ms:BiasGelu ms:FastGelu", infer_stretched_second},
     {"ms:BiasSplitGelu", infer_split_gelu},
     {"Softmax LogSoftmax Hardmax LpNormalization CumSum CumProd LogCumSumExp", infer_along_axis,
      RANKED(0)},

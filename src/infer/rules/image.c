@@ -115,6 +115,11 @@ static bool infer_affine_grid(Infer *in)
     Operand sizes = list_operand(in, 1, NULL);
     if (sizes.count < 3)
         return true;
+    if (!require_rank(in, 0, 3, 3) ||
+        !require_size(in, 0, 1, DIM(sizes.count - 2), "a row for each spatial axis") ||
+        !require_size(in, 0, 2, DIM(sizes.count - 1),
+                      "a column for each spatial axis, and the shift"))
+        return false;
     Shape shape = {1, {simpler_of(in, operand_at(sizes, 0), dim_at(input(in, 0), 0))}};
     for (uint32_t axis = 2; axis < sizes.count; axis++)
         shape_push(&shape, operand_at(sizes, axis));
@@ -139,6 +144,7 @@ static bool infer_suppression(Infer *in)
 {
     return require_rank(in, 0, 3, 3) && require_rank(in, 1, 3, 3) &&
            require_size(in, 0, 2, DIM(4), "the corners of a box") &&
+           require_size(in, 1, 0, dim_at(input(in, 0), 0), "the batch size of the boxes") &&
            require_size(in, 1, 2, dim_at(input(in, 0), 1), "one score for each box") &&
            SET_DIMS(in, 0, DIM_UNKNOWN, DIM(3));
 }

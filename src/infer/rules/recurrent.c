@@ -26,6 +26,10 @@ static bool infer_recurrent(Infer *in)
     if (!require_rank(in, 0, 3, 3) || !require_rank(in, 1, 3, 3) ||
         !require_size(in, 1, 0, directions, "one set of weights for each direction") ||
         !require_size(in, 1, is_quantized ? 2 : 1, rows, "'hidden_size' for each gate") ||
+        !require_rank(in, 2, 3, 3) ||
+        !require_size(in, 2, 0, directions, "one set of weights for each direction") ||
+        !require_size(in, 2, is_quantized ? 2 : 1, rows, "'hidden_size' for each gate") ||
+        !require_size(in, 2, is_quantized ? 1 : 2, hidden, "'hidden_size'") ||
         !require_size(in, 0, 2, dim_at(input(in, 1), is_quantized ? 1 : 2),
                       "the input size that its weights were made for") ||
         !require_size(in, 4, 0, batch, "one length for each sequence in the batch") ||

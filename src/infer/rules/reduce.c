@@ -20,10 +20,16 @@ static void reduce_cells(Infer *in)
         cells[0] = cell_binary(in->pool, op, x->elem, cells[0], x->cells[i]);
 }
 
+// The runtime takes no other number for true.
+static bool keeps_axes(const Infer *in)
+{
+    return int_attr(in, "keepdims") == 1;
+}
+
 static bool set_reduced(Infer *in, uint64_t reduced)
 {
     const Fact *x = input(in, 0);
-    bool keeps = int_attr(in, "keepdims");
+    bool keeps = keeps_axes(in);
     Shape shape = {0};
     for (uint32_t axis = 0; axis < x->rank; axis++)
         if (keeps || !(reduced >> axis & 1))
@@ -36,7 +42,9 @@ static bool infer_reduce(Infer *in)
     const Fact *x = input(in, 0);
     Operand list = list_operand(in, in->schema->domain[0] ? NO_ID : 1, "axes");
     bool is_empty = !list.is_given || (list.cells && !list.count), is_known = true,
-         keeps = int_attr(in, "keepdims");
+         keeps = keeps_axes(in);
+    if (!is_empty && !in->schema->domain[0] && !require_rank(in, 1, 1, 1))
+        return false;
     if (is_empty && int_attr(in, "noop_with_empty_axes"))
         return infer_same_shape(in);
     if (!x->has_rank)

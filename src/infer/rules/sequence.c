@@ -160,6 +160,11 @@ static bool infer_split_to_sequence(Infer *in)
         return set_unlisted(in, &item, length);
     }
     Operand sizes = list_operand(in, 1, NULL);
+    Dim total = is_list ? DIM(0) : size;
+    for (uint32_t i = 0; is_list && i < count; i++)
+        total = dim_add(pool, total, operand_at(sizes, i));
+    if (!require_size(in, 0, axis, total, "the sum of the sizes in 'split'"))
+        return false;
     Fact *items = ARENA_NEW(in->arena, Fact, (size_t)count + 1);
     int64_t strides[MOST_RANK];
     for (uint32_t i = 0; i < count; i++) {

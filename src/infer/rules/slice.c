@@ -133,6 +133,8 @@ static bool infer_split(Infer *in)
     Dim parts = dim_of(pool, in->outputs.count), size = dim_at(x, axis), used = DIM(0);
     if (is_equal && !check_equal_split(in, size, parts))
         return false;
+    if (!is_equal && !require_rank(in, 1, 1, 1))
+        return false;
     if (!is_equal && sizes.cells && sizes.count != in->outputs.count)
         return fail_shape(in, "Split has %u outputs, but %s gives %u sizes.", in->outputs.count,
                           described(in, 1), sizes.count);
@@ -167,6 +169,9 @@ static bool infer_center_crop_pad(Infer *in)
     uint32_t axes[MOST_RANK];
     bool is_known = false;
     if (chosen.is_given && !require_axes(in, chosen, x->rank, axes, &is_known))
+        return false;
+    if (!require_size(in, 1, 0, DIM(chosen.is_given ? chosen.count : x->rank),
+                      "one size for each axis"))
         return false;
     Shape shape;
     shape_copy(&shape, x);

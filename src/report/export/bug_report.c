@@ -80,7 +80,7 @@ static bool write_repro(Report *report, IdList nodes, Error *error)
     const Model *model = report->document->model;
     const Finding *finding = report->finding;
     WritePlan plan;
-    plan_cut(&plan, report->document, nodes);
+    plan_cut(&plan, report->document, nodes, false);
     bool has_port = false;
     for (uint32_t i = 0; i < plan.outputs.count && finding; i++)
         has_port |= plan.outputs.items[i].value == finding->value;

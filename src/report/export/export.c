@@ -50,7 +50,7 @@ static bool export_model(Document *document, const Selection *selection,
     if (selection->is_whole)
         plan_whole(&plan, document->model);
     else
-        plan_cut(&plan, sound, ids_of(selection->nodes));
+        plan_cut(&plan, sound, ids_of(selection->nodes), selection->has_end);
     if (selection->is_whole && document->bindings.dims.count + document->bindings.shapes.count)
         plan_fix_sizes(&plan, document->inference);
     if (options->simplifies)

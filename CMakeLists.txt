@@ -3,6 +3,7 @@ project(onnxtop VERSION 0.1.0 DESCRIPTION "htop for ONNX models" LANGUAGES C)
 
 option(ONNXTOP_TESTS "Build the tests (needs cmocka and libvterm)" OFF)
 option(ONNXTOP_CUPTI "Time GPU kernels, if the CUDA toolkit is found" ON)
+option(ONNXTOP_GPU_CHECK "Build the program of scripts/gpu-check (needs nvcc)" OFF)
 option(ONNXTOP_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -10,7 +11,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-missing-field-initializers)
+set(warnings -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wno-missing-field-initializers)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
+# Where packages keep their libraries. The older kind of path also reaches what those libraries need.
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/onnxtop)
+add_link_options(LINKER:--disable-new-dtags)
 add_compile_definitions(_GNU_SOURCE ONNXTOP_VERSION="${PROJECT_VERSION}")
 
 find_package(Threads REQUIRED)
@@ -55,6 +60,11 @@ add_part(views views report profiler PkgConfig::NCURSES resolv)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(onnxtop ${cli_sources})
 target_link_libraries(onnxtop PRIVATE views)
+
+include(cmake/install.cmake)
+if(ONNXTOP_GPU_CHECK)
+  include(cmake/gpu_check.cmake)
+endif()
 
 if(ONNXTOP_FUZZERS)
   foreach(name model text arrays profile)

@@ -224,7 +224,7 @@ static void tie_kernel(const Mapper *mapper, Kernel *kernel, NodeId node)
                    : is_overhead(mapper, node) ? KERNEL_OVERHEAD
                                                : KERNEL_WORK;
     // Only under its own name does a value have the user's layout and type.
-    bool is_users = str_starts(name, VALUE_PREFIX) &&
+    bool is_users = output != NO_ID && str_starts(name, VALUE_PREFIX) &&
                     isdigit((uint8_t)name.data[name.length - 1]) && !str_contains(name, "_") &&
                     mapper->anchors[output] != NO_ID;
     NodeId maker = is_users ? value_producer(mapper->model, mapper->anchors[output]) : NO_ID;

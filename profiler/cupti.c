@@ -5,6 +5,13 @@
 #include <stdlib.h>
 #include <time.h>
 
+uint64_t wall_clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 #ifdef ONNXTOP_HAS_CUPTI
 #include <cupti_activity.h>
 #include <cupti_version.h>
@@ -120,14 +127,6 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, UNU
         shared.activity.dropped += dropped;
     pthread_mutex_unlock(&shared.lock);
     free(buffer);
-}
-
-// The trace's clock. It is CUPTI's too, except under WSL.
-static uint64_t wall_clock_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static void ignore_callback(UNUSED void *user, UNUSED CUpti_CallbackDomain domain,

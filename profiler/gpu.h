@@ -32,6 +32,8 @@ void gpu_attribute(const Trace *trace, uint64_t trace_start_ns, Activity *activi
                    Profile *profile);
 void gpu_check(const Model *model, const uint8_t *roles, Profile *profile); // Adds findings.
 
+uint64_t wall_clock_ns(void); // The trace's clock. CUPTI is told to use it too.
+
 // CUPTI has one collector for a process.
 bool collector_is_built(void); // It needs the toolkit's headers.
 bool collector_open(void *library, Error *error);

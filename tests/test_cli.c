@@ -60,7 +60,7 @@ static void names_stay_text_in_every_format(UNUSED void **state)
         &arena);
     static const char hazard[] = "\x1b[2J\x7f\xff</b>&amp;\"\\N]]>```%n\0z";
     for (char *at; (at = memmem(model.data, model.length, "@@@@@@@@@@@@@@@@@@@@@@@@@@@@", 28));)
-        memcpy(at, hazard, 28);
+        memcpy(at, hazard, sizeof hazard - 1);
     fixture_write_file("odd.onnx", model);
     static const char *const commands[] = {"info", "nodes", "values", "check",
                                            "why odd.onnx '#0' #"};

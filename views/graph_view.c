@@ -74,7 +74,7 @@ static int draw_lanes(Browser *browser, uint32_t at, Box box, attr_t selection)
         count = 32 - __builtin_clz(used), room = (box.width - 1) / 2;
     for (int lane = 0; lane < LESSER(count, room); lane++) {
         bool is_read = row.reads >> lane & 1;
-        unsigned vertical = (row.above >> lane & 1u) | (row.below >> lane & 1u) << 1,
+        unsigned vertical = (row.above & 1u << lane ? 1u : 0u) | (row.below & 1u << lane ? 2u : 0u),
                  across = (lane > first && lane <= last ? 4u : 0u) |
                           (lane >= first && lane < last ? 8u : 0u);
         attr_t style =

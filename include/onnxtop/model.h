@@ -319,7 +319,7 @@ static inline bool node_is(const Model *model, NodeId node,
 
 GraphId node_callee(const Model *model, NodeId node); // The graph of the function that it calls.
 // The caller's operand that a function's input stands for; NO_ID for any other value.
-ValueId value_argument(const Model *model, ValueId value);
+ValueId value_argument(const Model *model, ValueId id);
 // What `value` is once function calls are seen through, inwards and outwards.
 ValueId value_source(const Model *model, ValueId value);
 Opsets graph_opsets(const Model *model, GraphId graph);
@@ -337,7 +337,7 @@ typedef struct {
     const Str *items;
     uint32_t count;
 } StrList;
-StrList graph_path(const Model *model, GraphId graph, Arena *arena);
+StrList graph_path(const Model *model, GraphId id, Arena *arena);
 const char *graph_path_label(const Model *model, GraphId graph, Arena *arena); // "a > b", safe.
 
 // What a user means by a name: "#12", a node's name or a value's. Either id may be NO_ID.

@@ -13,7 +13,7 @@ static bool name_matches(const Term *term, Str name)
 
 static bool dim_matches(const DimPool *pool, Dim dim, Str wanted)
 {
-    int64_t size, number;
+    int64_t size, number = 0;
     if (str_is(wanted, "*"))
         return true;
     if (dim_to_int(pool, dim, &size))

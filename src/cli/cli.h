@@ -81,7 +81,7 @@ extern const Option option_table[]; // It ends in an empty row.
 
 bool options_parse(Options *options, int argc, char **argv, Error *error);
 void options_free(Options *options);
-void write_help(FILE *stream, CommandId command);
+void write_help(FILE *stream, CommandId id);
 bool write_generated(FILE *stream, const char *kind, Error *error); // A man page, or completions.
 
 bool run_analyse(Run *run); // Makes run->document, with a profile if --load names one.

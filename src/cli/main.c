@@ -12,7 +12,7 @@
 static void end_on_changed_file(UNUSED int signal_number)
 {
     static const char message[] = "onnxtop: a file changed while it was open; start again\n";
-    browser_restore_terminal();
+    browser_restore_terminal(); // NOLINT(bugprone-signal-handler): it makes system calls only.
     UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_UNUSABLE);
 }

@@ -4,7 +4,7 @@
 
 enum { NODES_PER_REPORT = 4096 };
 
-static void infer_graph(Infer *outer, GraphId graph);
+static void infer_graph(Infer *outer, GraphId id);
 
 static OpInfo *op_info(Infer *in)
 {

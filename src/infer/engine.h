@@ -36,7 +36,7 @@ bool bind_inputs(Infer *in, const Bindings *bindings, Error *error);
 typedef enum { VERDICT_FINE, VERDICT_UNKNOWN, VERDICT_REFUSED } Verdict;
 Verdict check_schema(Infer *in, OpInfo *op);
 void check_structure(Inference *inference);
-void check_declared(Infer *in, ValueId value);
+void check_declared(Infer *in, ValueId id);
 Dim declared_dim(Infer *in, DeclaredDim dim); // Unknown unless it is a size or made of known names.
 Finding *report(Infer *in, Severity severity, const char *code,
                 const char *message); // NULL if quiet.

@@ -61,4 +61,4 @@ void put_simple_node(Message *graph, const char *op, const Str *inputs, uint32_t
                      Str output, Message *attr);
 void put_port(Writer *writer, Message *graph, uint32_t tag, Port port);
 void put_values(Writer *writer, Message *message, GraphId graph); // Initializers and value_info.
-void put_body(Writer *writer, Message *attr, GraphId graph);
+void put_body(Writer *writer, Message *attr, GraphId id);

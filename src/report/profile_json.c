@@ -63,7 +63,7 @@ json_t *json_of_profile(Document *document, IdList kernels)
                   json_of_number(profile->dropped_records));
     return json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:{s:o, s:o, s:o, s:o, s:o, s:I}, s:o, s:o, s:o, s:o, s:o, s:o, "
-        "s:o, s:o, s:o, s:o, s:o, s:o}",
+        "s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
         "device", json_of_str(str_of(profile->device)), "device_reason",
         json_of_str(str_of(profile->device_reason)), "runtime",
         json_of_str(str_of(profile->runtime)), "sizes", json_of_str(str_of(profile->sizes)),
@@ -72,12 +72,13 @@ json_t *json_of_profile(Document *document, IdList kernels)
         "min", json_of_number(latency->least + unknown), "max",
         json_of_number(latency->most + unknown), "std",
         json_of_number(latency->deviation + unknown), "runs", (json_int_t)latency->runs,
-        "traced_us", json_of_number(profile->traced_us), "kernel_us",
-        json_of_number(profile->total_us), "unattributed_us",
-        json_of_number(profile->unattributed_us), "setup_us", json_of_number(profile->setup_us),
-        "peak_bytes", json_of_number(profile->peak_bytes), "gpu", gpu, "nodes", nodes, "folded",
-        folded, "providers", providers, "modules", json_of_all(&modules_table, document), "ops",
-        json_of_all(&ops_table, document), "findings", json_of_all(&findings_table, document));
+        "traced_us", json_of_number(profile->traced_us), "traced_runs",
+        json_integer(profile->traced_runs), "kernel_us", json_of_number(profile->total_us),
+        "unattributed_us", json_of_number(profile->unattributed_us), "setup_us",
+        json_of_number(profile->setup_us), "peak_bytes", json_of_number(profile->peak_bytes), "gpu",
+        gpu, "nodes", nodes, "folded", folded, "providers", providers, "modules",
+        json_of_all(&modules_table, document), "ops", json_of_all(&ops_table, document), "findings",
+        json_of_all(&findings_table, document));
 }
 
 static void add_slice(json_t *events, int track, Str name, double start_us, double duration_us,

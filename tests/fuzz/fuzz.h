@@ -20,7 +20,7 @@ static inline Document *fuzz_document(void)
     static Document *document;
     Error error;
     if (!document)
-        document = document_new(model_open(ONNXTOP_SAMPLES "/tiny_bert.onnx", &error),
-                                &(Bindings){0}, NULL, &error);
+        document = document_new(model_open(ONNXTOP_SAMPLES "/unet.onnx", &error), &(Bindings){0},
+                                NULL, &error);
     return document;
 }

@@ -151,7 +151,7 @@ static bool infer_conv(Infer *in)
                                                     : op_is(in, "ConvInteger") ? NO_ID
                                                                                : 2;
     const Fact *w = input(in, weights);
-    Window window;
+    Window window = {0};
     Shape shape;
     shape_copy(&shape, input(in, 0));
     Dim group = find_attr(in, "group") ? dim_attr(in, "group") : DIM(1);
@@ -189,7 +189,7 @@ static void spread(Infer *in, const Window *window, Shape *shape)
 static bool infer_conv_transpose(Infer *in)
 {
     const Fact *w = input(in, 1);
-    Window window;
+    Window window = {0};
     Shape shape;
     shape_copy(&shape, input(in, 0));
     if (!read_window(in, &window, 1) || !require_channels(in, shape.dims[1], 1, dim_at(w, 0)))
@@ -210,7 +210,7 @@ static bool infer_conv_transpose(Infer *in)
 
 static bool infer_pool(Infer *in)
 {
-    Window window;
+    Window window = {0};
     Shape shape;
     shape_copy(&shape, input(in, 0));
     return read_window(in, &window, NO_ID) && slide(in, &window, &shape, true) &&
@@ -228,7 +228,7 @@ static bool infer_global_pool(Infer *in)
 
 static bool infer_unpool(Infer *in)
 {
-    Window window;
+    Window window = {0};
     Shape shape;
     shape_copy(&shape, input(in, 0));
     if (!read_window(in, &window, NO_ID))

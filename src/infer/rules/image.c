@@ -59,7 +59,7 @@ static bool is_filled(Operand list)
 static bool infer_resize(Infer *in)
 {
     const Fact *x = input(in, 0);
-    uint32_t scales_index = in->schema->since >= 11 ? 2 : 1, axes[MOST_RANK];
+    uint32_t scales_index = in->schema->since >= 11 ? 2 : 1, axes[MOST_RANK] = {0};
     Operand scales = list_operand(in, scales_index, "scales"), sizes = list_operand(in, 3, NULL),
             chosen = list_operand(in, NO_ID, "axes");
     bool by_sizes = is_filled(sizes), is_known = true;

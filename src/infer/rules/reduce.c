@@ -49,7 +49,7 @@ static bool infer_reduce(Infer *in)
         return infer_same_shape(in);
     if (!x->has_rank)
         return !is_empty || keeps || set_dims(in, 0, 0, NULL);
-    uint32_t axes[MOST_RANK];
+    uint32_t axes[MOST_RANK] = {0};
     if (!is_empty && !require_axes(in, list, x->rank, axes, &is_known))
         return false;
     if (!is_known)

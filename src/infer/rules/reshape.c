@@ -100,7 +100,7 @@ static bool infer_squeeze(Infer *in)
 {
     const Fact *x = input(in, 0);
     Operand list = list_operand(in, 1, "axes");
-    uint32_t axes[MOST_RANK];
+    uint32_t axes[MOST_RANK] = {0};
     bool is_known = true, is_dropped[MOST_RANK] = {false},
          drops_all = !list.is_given || (list.cells && !list.count);
     if (!drops_all && !require_axes(in, list, x->rank, axes, &is_known))

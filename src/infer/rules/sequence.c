@@ -72,7 +72,7 @@ static bool find_place(Infer *in, uint32_t index, bool past_end, int64_t *place)
 static bool infer_insert(Infer *in)
 {
     const Fact *sequence = input(in, 0), *item = input(in, 1);
-    int64_t place;
+    int64_t place = -1;
     if (any_item(sequence)->elem && item->elem && any_item(sequence)->elem != item->elem)
         return fail(in, "type-mismatch",
                     "%s cannot go into %s. Cast it, or set the 'dtype' of SequenceEmpty.",
@@ -94,7 +94,7 @@ static bool infer_insert(Infer *in)
 static bool infer_erase(Infer *in)
 {
     const Fact *sequence = input(in, 0);
-    int64_t place;
+    int64_t place = -1;
     if (!find_place(in, 1, false, &place))
         return false;
     if (place < 0)
@@ -107,7 +107,7 @@ static bool infer_erase(Infer *in)
 
 static bool infer_at(Infer *in)
 {
-    int64_t place;
+    int64_t place = -1;
     if (!find_place(in, 1, false, &place))
         return false;
     *output(in, 0) = place < 0 ? *any_item(input(in, 0)) : input(in, 0)->items[1 + place];

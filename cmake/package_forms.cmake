@@ -1,0 +1,6 @@
+# CPack reads this once for each form of package.
+if(CPACK_GENERATOR STREQUAL DEB)
+  set(CPACK_DEB_COMPONENT_INSTALL ON)
+  set(CPACK_COMPONENTS_ALL program)
+  set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY OFF)
+endif()

@@ -40,7 +40,7 @@ target_include_directories(base PRIVATE ${XXHASH_INCLUDE_DIRS})
 add_part(model src/model base PkgConfig::JANSSON PkgConfig::ZIP)
 add_part(infer src/infer model)
 add_part(analysis src/analysis infer PkgConfig::PCRE2)
-set_source_files_properties(src/analysis/weight_stats.c src/model/elem.c
+set_source_files_properties(src/analysis/weight_stats.c src/model/elem.c src/base/safe_text.c
   PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-ftree-vectorize;$<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>")
 add_part(report src/report analysis ${CMAKE_DL_LIBS})
 add_part(profiler profiler report)

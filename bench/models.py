@@ -88,10 +88,10 @@ def wide(size: int) -> onnx.ModelProto:
 
 def functions(size: int) -> onnx.ModelProto:
     b, value = Builder(), "x"
-    body = [helper.make_node("Erf", [f"v{i}"], [f"v{i + 1}"], f"erf{i}") for i in range(9)]
-    for number in range(size // 10):
+    body = [helper.make_node("Erf", [f"v{i}"], [f"v{i + 1}"], f"erf{i}") for i in range(24)]
+    for number in range(size // 25):
         name, imports = f"Block{number}", b.model.opset_import[:1]
-        b.model.functions.append(helper.make_function("local", name, ["v0"], ["v9"], body, imports))
+        b.model.functions.append(helper.make_function("local", name, ["v0"], ["v24"], body, imports))
         value = b.add(name, value, domain="local")
     return b.finish(value)
 

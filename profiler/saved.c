@@ -199,6 +199,8 @@ static void unpack_kernel(Profile *profile, json_t *object, uint32_t node_count)
 static void unpack_finding(Profile *profile, json_t *object, const Model *model)
 {
     Finding finding = {
+        .message = "",
+
         .nodes = unpack_ids(json_object_get(object, "nodes"), model->nodes.count, &profile->arena)};
     unpack(object, &finding, finding_members, &profile->arena);
     Text message = {0};

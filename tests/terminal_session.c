@@ -18,6 +18,8 @@ Session session_start(const char *command, int rows, int columns)
                           &(struct winsize){(unsigned short)rows, (unsigned short)columns});
     if (!session.pid) {
         setenv("TERM", "linux", 1); // Its description uses only what every libvterm knows.
+        setenv("NCURSES_GPM_TERMS", "none",
+               1); // Else it loads the console's mouse library, which leaks.
         setenv("LC_ALL", "C.UTF-8", 1);
         unsetenv("NO_COLOR");
         unsetenv("LINES");

@@ -138,6 +138,23 @@ static void the_terminal_is_restored_however_it_ends(UNUSED void **state)
     session_free(&dropped);
 }
 
+static void it_can_be_suspended_and_resumed(UNUSED void **state)
+{
+    Session session = session_start("PS1='ready> ' exec sh -i", 24, 80);
+    follow(&session,
+           (Step[]){{"", "ready>"},
+                    {"onnxtop samples/unet.onnx\r", "Findings:"},
+                    {"\x1a", "Stopped"},
+                    {"printf '\\033[2J'\r", "!Findings:"},
+                    {"fg\r", "Findings:"},
+                    {"2", "RESULT"},
+                    {"q", "!RESULT"}},
+           7);
+    session_type(&session, "exit\r");
+    expect_clean_end(&session, 0);
+    session_free(&session);
+}
+
 static void random_keys_in_tiny_windows_do_no_harm(UNUSED void **state)
 {
     static const char *const keys[] = {
@@ -179,6 +196,7 @@ int main(void)
                                        cmocka_unit_test(plain_terminals_get_plain_text),
                                        cmocka_unit_test(the_mouse_and_a_resize_work),
                                        cmocka_unit_test(the_terminal_is_restored_however_it_ends),
+                                       cmocka_unit_test(it_can_be_suspended_and_resumed),
                                        cmocka_unit_test(random_keys_in_tiny_windows_do_no_harm)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

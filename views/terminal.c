@@ -19,6 +19,7 @@ static struct {
     struct termios modes;
     char leave[256];
     int wake;
+    sighandler_t tell_curses_of_resize;
 } rescue;
 
 void browser_restore_terminal(void)
@@ -33,6 +34,13 @@ void browser_restore_terminal(void)
 static void quit_on_signal(UNUSED int number)
 {
     rescue.must_quit = true;
+    UNUSED ssize_t written = write(rescue.wake, "", 1);
+}
+
+// Curses only notes a resize, which the event loop would miss if it had just gone to wait.
+static void wake_on_resize(int number)
+{
+    rescue.tell_curses_of_resize(number);
     UNUSED ssize_t written = write(rescue.wake, "", 1);
 }
 
@@ -71,6 +79,9 @@ static void guard(Terminal *terminal)
         signal(quitting[i], quit_on_signal);
         signal(fatal[i], restore_and_die);
     }
+    rescue.tell_curses_of_resize = signal(SIGWINCH, SIG_IGN);
+    if (rescue.tell_curses_of_resize != SIG_IGN && rescue.tell_curses_of_resize != SIG_DFL)
+        signal(SIGWINCH, wake_on_resize);
     atexit(restore_at_exit);
 }
 

@@ -230,7 +230,10 @@ void progress_begin(Progress *progress, const char *stage, uint64_t total);
 bool progress_advance(Progress *progress, uint64_t amount); // False once cancelled.
 double clock_us(void);                                      // Monotonic.
 
-// ---- Files and processes ----
+// ---- Files, threads and processes ----
+
+// Runs `work` on up to `wanted` threads, one for each processor, and waits for them all.
+void run_on_threads(void *(*work)(void *context), void *context, uint32_t wanted);
 
 // A whole file in memory. A pipe, or "-" for standard input, is first drained into a memory file.
 typedef struct {

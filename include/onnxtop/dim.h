@@ -68,6 +68,8 @@ Dim dim_select(DimPool *pool, Dim one_or_zero, Dim if_one, Dim if_zero);
 // A long sum, whose partial results are not stored. Zero-initialise it.
 typedef struct {
     struct Poly *total;
+    Dim waiting; // Added `repeats` times in a row, and not yet in the total.
+    uint32_t repeats;
 } DimSum;
 void dim_sum_add(const DimPool *pool, DimSum *sum, Dim more);
 Dim dim_sum_finish(DimPool *pool, DimSum *sum); // Frees it.

@@ -37,6 +37,7 @@ void csv_write_table(FILE *stream, const Table *table, Document *document, IdLis
 
 json_t *json_of_str(Str text);         // Bytes that are not UTF-8 become U+FFFD.
 json_t *json_of_number(double number); // null unless it is finite; an integer if it is whole.
+void json_set_row(json_t *object, const Table *table, Document *document, uint32_t row);
 json_t *json_of_row(const Table *table, Document *document, uint32_t row);
 json_t *json_of_rows(const Table *table, Document *document, IdList rows);
 json_t *json_of_findings(Document *document, IdList rows);

@@ -58,7 +58,8 @@ typedef struct {
     const Column *columns;
     uint32_t column_count;
     uint32_t (*row_count)(Document *document);
-    // `field` comes empty. Text that has to be made goes in `arena`.
+    // `field` comes empty. Text that has to be made goes in `arena`. Once one row is filled,
+    // threads may fill the others together.
     void (*fill)(Document *document, uint32_t row, uint32_t column, Field *field, Arena *arena);
     // The nodes that a row leads to.
     IdList (*nodes)(Document *document, uint32_t row, Arena *arena);

@@ -25,8 +25,8 @@ static Dim value_bytes(const Inference *inference, ValueId value)
 {
     const Fact *fact = inference_fact(inference, value);
     unsigned bits = elem_info(fact->elem)->bits;
-    if (value == NO_ID || !bits)
-        return value == NO_ID ? DIM(0) : DIM_UNKNOWN;
+    if (!bits)
+        return DIM_UNKNOWN;
     Dim count = fact_element_count(inference->pool, fact);
     return bits % 8
                ? dim_div_up(inference->pool, dim_mul(inference->pool, count, DIM(bits)), DIM(8))
@@ -107,22 +107,16 @@ static void add_weights(Document *document, Costs *costs)
     }
 }
 
-static double activation_size(Document *document, ValueId value)
-{
-    double bytes = document_roles(document)->values[value] & FROM_DATA
-                       ? document_estimate(document, value_bytes(document->inference, value))
-                       : 0;
-    return isnan(bytes) ? 0 : bytes;
-}
-
-static void find_peak(Document *document, Costs *costs)
+static void find_peak(Document *document, const Dim *bytes_of, Costs *costs)
 {
     const Model *model = document->model;
     IdList order = graph_order(model, MAIN_GRAPH);
     Span values = model_graph(model, MAIN_GRAPH)->values;
     uint32_t *place = ALLOCATE(uint32_t, order.count), *last = ALLOCATE(uint32_t, values.count),
              peak = 0;
-    double *change = ALLOCATE(double, order.count + 2), live = 0, most = -1;
+    double *change = ALLOCATE(double, order.count + 2), live = 0, most = -1, bytes = 0;
+    Dim estimated = DIM(0);
+    const uint8_t *roles = document_roles(document)->values;
     for (uint32_t i = 0; i < order.count; i++)
         place[order.items[i]] = i;
     FOR_SPAN (value, values) {
@@ -133,7 +127,11 @@ static void find_peak(Document *document, Costs *costs)
                 last[value] = GREATER(last[value], place[reader]);
         last[value] = model_value(model, value)->is_graph_output || producer == NO_ID ? order.count
                                                                                       : last[value];
-        double bytes = activation_size(document, value);
+        Dim own = roles[value] & FROM_DATA ? bytes_of[value] : DIM(0);
+        if (dim_is(own, 0))
+            continue;
+        if (own.code != estimated.code)
+            bytes = fmax(document_estimate(document, estimated = own), 0);
         change[first] += bytes;
         change[last[value] + 1] -= bytes;
     }
@@ -147,8 +145,8 @@ static void find_peak(Document *document, Costs *costs)
         if (last[value] >= peak &&
             (value_producer(model, value) == NO_ID ||
              place[value_producer(model, value)] <= peak) &&
-            activation_size(document, value) > 0)
-            dim_sum_add(document->inference->pool, &sum, value_bytes(document->inference, value));
+            roles[value] & FROM_DATA && document_estimate(document, bytes_of[value]) > 0)
+            dim_sum_add(document->inference->pool, &sum, bytes_of[value]);
     costs->peak_bytes = dim_sum_finish(document->inference->pool, &sum);
     costs->peak_node = order.count ? order.items[peak] : NO_ID;
     free(place);
@@ -165,11 +163,15 @@ void find_costs(Document *document, Costs *costs)
                      new_totals(&document->arena, modules->list.count),
                      new_totals(&document->arena, model->ops.count)};
     document_example_sizes(document);
+    Dim *bytes_of = ALLOCATE(Dim, model->values.count);
+    for (ValueId value = 0; value < model->values.count; value++)
+        bytes_of[value] = value_bytes(document->inference, value);
     for (NodeId node = 0; node < model->nodes.count; node++) {
         costs->output_bytes[node] = DIM(0);
         FOR_IDS (value, node_outputs(model, node))
-            costs->output_bytes[node] =
-                dim_add(pool, costs->output_bytes[node], value_bytes(document->inference, value));
+            if (value != NO_ID)
+                costs->output_bytes[node] =
+                    dim_add(pool, costs->output_bytes[node], bytes_of[value]);
     }
     for (uint32_t op = 0; op < model->ops.count; op++) {
         IdList nodes = groups_at(document_op_nodes(document), op);
@@ -186,5 +188,6 @@ void find_costs(Document *document, Costs *costs)
     for (uint32_t module = modules->list.count; --module;)
         add_totals(pool, &costs->modules[modules->list.items[module].parent],
                    &costs->modules[module]);
-    find_peak(document, costs);
+    find_peak(document, bytes_of, costs);
+    free(bytes_of);
 }

@@ -1,11 +1,9 @@
 // Statistics of weights, read in pieces so that memory stays bounded.
 #include "analyses.h"
 #include <math.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 
-enum { BLOCK = 2048, PIECE_ELEMENTS = 1 << 20, MOST_THREADS = 8, SAMPLED_ELEMENTS = 1 << 17 };
+enum { BLOCK = 2048, PIECE_ELEMENTS = 1 << 20, SAMPLED_ELEMENTS = 1 << 17 };
 
 typedef struct {
     double count, mean, squares; // Of the finite elements; `squares` is about their mean.
@@ -158,17 +156,7 @@ void weights_measure(const Model *model, WeightStats *stats, const IdList *chose
     double bytes;
     model_parameters(model, &bytes);
     progress_begin(progress, "reading weights", (uint64_t)fmin(bytes, 0x1p62));
-    cpu_set_t processors;
-    int wanted = bytes < 4e6 || sched_getaffinity(0, sizeof processors, &processors)
-                     ? 1
-                     : LESSER(CPU_COUNT(&processors), MOST_THREADS),
-        started = 0;
-    pthread_t helpers[MOST_THREADS];
-    while (started + 1 < wanted && !pthread_create(&helpers[started], NULL, measure_batch, &batch))
-        started++;
-    measure_batch(&batch);
-    while (started)
-        pthread_join(helpers[--started], NULL);
+    run_on_threads(measure_batch, &batch, bytes < 4e6 ? 1 : batch.count);
 }
 
 WeightId *weights_find_twins(const Model *model, const WeightStats *stats)

@@ -1,11 +1,21 @@
 // Reads one graph or function body, and ties the names that it reads to the values they mean.
 #include "loader.h"
 
+enum { LARGE_TENSOR_BYTES = 256 << 10, MAPPED_AT_ONCE_BYTES = 2 << 20 };
+
 static void add_initializer(Loader *loader, GraphId graph, Str message, bool is_sparse)
 {
     Model *model = loader->model;
     Weight weight;
     (is_sparse ? tensor_decode_sparse : tensor_decode)(message, &model->arena, &weight.tensor);
+    if (message.length >= LARGE_TENSOR_BYTES) {
+        // Reading a header may map megabytes around it, so its name is kept apart and those go
+        // back.
+        weight.tensor.name.data = arena_string(&model->arena, weight.tensor.name);
+        size_t start = (size_t)(message.data - model->file.bytes.data);
+        file_release(str_slice(model->file.bytes, start - LESSER(start, MAPPED_AT_ONCE_BYTES),
+                               start + message.length));
+    }
     weight.value = loader_value(loader, graph, weight.tensor.name, VALUE_INITIALIZER);
     model->values.items[weight.value].weight = model->weights.count;
     VEC_PUSH(model->weights, weight);

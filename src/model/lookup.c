@@ -108,8 +108,10 @@ const char *graph_path_label(const Model *model, GraphId graph, Arena *arena)
 {
     StrList path = graph_path(model, graph, arena);
     Text text = {0};
-    for (uint32_t i = 0; i < path.count; i++)
-        text_printf(&text, "%s%s", i ? " > " : "", arena_safe(arena, path.items[i]));
+    for (uint32_t i = 0; i < path.count; i++) {
+        text_add(&text, i ? " > " : "");
+        text_add(&text, arena_safe(arena, path.items[i]));
+    }
     return text_finish(&text, arena);
 }
 

@@ -3,11 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(10),
-    LISTED_IDS = 1000,
-    LISTED_OPERANDS = 32
-};
+enum { LISTED_IDS = 1000, LISTED_OPERANDS = 32 };
 
 json_t *json_of_str(Str text)
 {
@@ -115,7 +111,7 @@ static json_t *json_of_field(const Document *document, Show show, const Field *f
     }
 }
 
-static void fill_object(json_t *object, const Table *table, Document *document, uint32_t row)
+void json_set_row(json_t *object, const Table *table, Document *document, uint32_t row)
 {
     Arena arena = {0};
     for (uint32_t column = 0; column < table->column_count; column++) {
@@ -131,7 +127,7 @@ static void fill_object(json_t *object, const Table *table, Document *document, 
 json_t *json_of_row(const Table *table, Document *document, uint32_t row)
 {
     json_t *object = json_object();
-    fill_object(object, table, document, row);
+    json_set_row(object, table, document, row);
     return object;
 }
 
@@ -141,38 +137,6 @@ json_t *json_of_rows(const Table *table, Document *document, IdList rows)
     FOR_IDS (row, rows)
         json_array_append_new(list, json_of_row(table, document, row));
     return list;
-}
-
-// JSON allows a raw DEL, and terminals do not want one.
-static int write_piece(const char *piece, size_t length, void *stream)
-{
-    for (size_t at = 0; at < length; at++) {
-        if (piece[at] == 0x7F)
-            fputs("\\u007f", stream);
-        else
-            putc_unlocked(piece[at], stream);
-    }
-    return 0;
-}
-
-void json_write(FILE *stream, json_t *json)
-{
-    json_dump_callback(json, write_piece, stream, DUMP_FLAGS);
-    fputc('\n', stream);
-    json_decref(json);
-}
-
-void json_write_table(FILE *stream, const Table *table, Document *document, IdList rows)
-{
-    json_t *object = json_object(); // One for all rows, since its keys cost more than its values.
-    fprintf(stream, "{\"%s\": [", table->key);
-    for (uint32_t i = 0; i < rows.count && !ferror(stream); i++) {
-        fputs(i ? ",\n" : "\n", stream);
-        fill_object(object, table, document, rows.items[i]);
-        json_dump_callback(object, write_piece, stream, DUMP_FLAGS);
-    }
-    fputs("\n]}\n", stream);
-    json_decref(object);
 }
 
 static json_t *json_of_operands(Document *document, NodeId node)

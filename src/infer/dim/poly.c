@@ -316,17 +316,31 @@ Dim dim_mul(DimPool *pool, Dim a, Dim b)
     return dim_is(a, 1) || dim_is(b, 0) ? b : dim_memoised(pool, MEMO_MUL, a, b, product);
 }
 
-void dim_sum_add(const DimPool *pool, DimSum *sum, Dim more)
+static void settle_sum(const DimPool *pool, DimSum *sum)
 {
     if (!sum->total)
         sum->total = ALLOCATE(Poly, 1);
-    if (!dim_is(more, 0))
-        poly_add_dim(pool, sum->total, more, 1);
+    if (sum->repeats)
+        poly_add_dim(pool, sum->total, sum->waiting, sum->repeats);
+    sum->repeats = 0;
+}
+
+void dim_sum_add(const DimPool *pool, DimSum *sum, Dim more)
+{
+    if (dim_is(more, 0))
+        return;
+    if (sum->repeats && more.code != sum->waiting.code)
+        settle_sum(pool, sum);
+    sum->waiting = more;
+    sum->repeats++;
 }
 
 Dim dim_sum_finish(DimPool *pool, DimSum *sum)
 {
-    Dim total = sum->total ? poly_store(pool, sum->total) : DIM(0);
+    if (!sum->repeats)
+        return DIM(0);
+    settle_sum(pool, sum);
+    Dim total = poly_store(pool, sum->total);
     free(sum->total);
     *sum = (DimSum){0};
     return total;

@@ -141,15 +141,20 @@ static void the_terminal_is_restored_however_it_ends(UNUSED void **state)
 static void it_can_be_suspended_and_resumed(UNUSED void **state)
 {
     Session session = session_start("PS1='ready> ' exec sh -i", 24, 80);
+    follow(&session, (Step[]){{"", "ready>"}, {"onnxtop samples/unet.onnx\r", "Findings:"}}, 2);
+    text_clear(&session.raw);
+    // Curses ignores Ctrl-Z while it draws.
+    for (int tries = 0; tries < 200 && !str_contains(text_str(&session.raw), "ready>"); tries++) {
+        session_type(&session, "\x1a");
+        session_read(&session, 100);
+    }
     follow(&session,
            (Step[]){{"", "ready>"},
-                    {"onnxtop samples/unet.onnx\r", "Findings:"},
-                    {"\x1a", "Stopped"},
                     {"printf '\\033[2J'\r", "!Findings:"},
-                    {"fg\r", "Findings:"},
+                    {"fg; echo ended $?\r", "Findings:"},
                     {"2", "RESULT"},
-                    {"q", "!RESULT"}},
-           7);
+                    {"q", "ended 0"}},
+           5);
     session_type(&session, "exit\r");
     expect_clean_end(&session, 0);
     session_free(&session);

@@ -38,6 +38,35 @@ static void commands_keep_their_promises(UNUSED void **state)
         assert_contains(fixture_run(cases[i].status, "%s", cases[i].command), cases[i].want);
 }
 
+static void a_sum_with_unknown_parts_says_so(UNUSED void **state)
+{
+    fixture_save("open.onnx",
+                 "in x f32[8]; a = Abs(x); i = NonZero(a); j = Abs(i); y = Neg(j); out y;");
+    const char *ops = fixture_run(0, "onnxtop ops open.onnx | tr -s ' '");
+    assert_contains(ops, "\nAbs 2 0 0 B >8 >32 B\n");
+    assert_contains(ops, "\nNeg 1 0 0 B\n");
+    assert_contains(fixture_run(0, "onnxtop info open.onnx"), "Peak live   at least 64 B");
+}
+
+static void a_long_table_keeps_its_order_in_json(UNUSED void **state)
+{
+    enum { ROWS = 20000 };
+    Text text = {0};
+    text_add(&text, "in v0 f32[n];");
+    for (int i = 0; i < ROWS; i++)
+        text_printf(&text, "v%d = Neg(v%d);", i + 1, i);
+    fixture_save("long.onnx", text.data);
+    json_t *table = json_loads(fixture_run(0, "onnxtop nodes long.onnx --json"), 0, NULL), *row;
+    size_t index;
+    assert_int_equal(json_array_size(json_object_get(table, "nodes")), ROWS);
+    json_array_foreach (json_object_get(table, "nodes"), index, row)
+        assert_int_equal(json_integer_value(json_object_get(row, "id")), index);
+    // A reader that leaves early gets no complaint.
+    assert_string_equal(fixture_run(0, "onnxtop nodes long.onnx --json | head -c 2"), "{\"");
+    json_decref(table);
+    free(text.data);
+}
+
 static void weights_get_statistics_and_remarks(UNUSED void **state)
 {
     fixture_save("w.onnx",
@@ -122,6 +151,8 @@ static void the_manual_is_true(UNUSED void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(commands_keep_their_promises),
+                                       cmocka_unit_test(a_sum_with_unknown_parts_says_so),
+                                       cmocka_unit_test(a_long_table_keeps_its_order_in_json),
                                        cmocka_unit_test(weights_get_statistics_and_remarks),
                                        cmocka_unit_test(names_stay_text_in_every_format),
                                        cmocka_unit_test(the_manual_is_true)};

@@ -68,7 +68,8 @@ typedef VEC(Repeat) Repeats;
 // ---- Static costs. A cost that is not known is left out of sums, and counted. ----
 
 typedef struct {
-    uint32_t nodes, uncosted, failed;
+    uint32_t nodes, failed;
+    uint32_t uncosted, unsized; // Nodes left out of `flops`, and of `activation_bytes`.
     double parameters, parameter_bytes;
     Dim flops, activation_bytes;
 } Totals;

@@ -51,6 +51,7 @@ typedef struct {
     IdList ids;
     uint32_t indent;
     Tone tone;
+    bool is_least; // A sum with parts that are not known.
 } Field;
 
 typedef struct {

@@ -37,6 +37,7 @@ static void add_totals(DimPool *pool, Totals *totals, const Totals *more)
 {
     totals->nodes += more->nodes;
     totals->uncosted += more->uncosted;
+    totals->unsized += more->unsized;
     totals->failed += more->failed;
     totals->parameters += more->parameters;
     totals->parameter_bytes += more->parameter_bytes;
@@ -65,9 +66,12 @@ static void sum_nodes(Document *document, const Costs *costs, IdList nodes, Tota
         totals->failed += roles->nodes[node] & IS_FAILED && !is_call;
         if (is_known)
             dim_sum_add(pool, &flops, costs->flops[node]);
-        if (roles->nodes[node] & FROM_DATA && dim_is_formula(pool, costs->output_bytes[node]) &&
-            !is_call)
+        if (!(roles->nodes[node] & FROM_DATA) || is_call)
+            continue;
+        if (dim_is_formula(pool, costs->output_bytes[node]))
             dim_sum_add(pool, &bytes, costs->output_bytes[node]);
+        else
+            totals->unsized++;
     }
     totals->flops = dim_sum_finish(pool, &flops);
     totals->activation_bytes = dim_sum_finish(pool, &bytes);

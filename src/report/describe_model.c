@@ -49,7 +49,8 @@ static void describe_costs(Document *document, Lines *lines)
                                       human_count(uncosted).text, plural(uncosted))
                        : "");
     if (costs->peak_node != NO_ID)
-        lines_add(lines, 1, costs->peak_node, "Peak live   %s, in %s",
+        lines_add(lines, 1, costs->peak_node, "Peak live   %s%s, in %s",
+                  costs->modules[0].unsized ? "at least " : "",
                   amount_text(document, costs->peak_bytes, human_bytes, &lines->arena),
                   node_title(document->model, costs->peak_node, &lines->arena));
 }

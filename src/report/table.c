@@ -71,6 +71,8 @@ void field_write(const Document *document, Show show, const Field *field, Text *
 {
     const DimPool *pool = document->inference ? document->inference->pool : NULL;
     text_add_repeated(text, ' ', (size_t)field->indent * 2);
+    if (field->is_least)
+        text_add(text, ">");
     if (show == SHOW_PATH && field->number > MAIN_GRAPH) {
         Arena arena = {0};
         text_add(text, graph_path_label(document->model, (GraphId)field->number, &arena));

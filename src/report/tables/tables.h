@@ -35,18 +35,23 @@ enum {
     TOTAL_ACTIVATIONS,
     TOTAL_TIME,
     TOTAL_SHARE,
+    TOTAL_UNCOSTED,
+    TOTAL_UNSIZED,
     TOTAL_FAILED
 };
-#define TOTAL_COLUMNS                                                                              \
-    {"nodes", "NODES", SHOW_COUNT, IN_ALL, 9}, {"parameters", "PARAMS", SHOW_AMOUNT, IN_ALL, 7},   \
-        {"parameter_bytes", "WEIGHTS", SHOW_BYTES, IN_ALL, 8, 0, 110},                             \
-        {"flops", "FLOPS", SHOW_DIM_AMOUNT, IN_ALL, 8, 0, 70},                                     \
-        {"activation_bytes", "ACTIVATIONS", SHOW_DIM_BYTES, IN_ALL, 11, 0, 100},                   \
-        {"time_us", "TIME", SHOW_TIME, IN_ALL | WITH_PROFILE, 8},                                  \
-        {"share", "SHARE", SHOW_HEAT, IN_ALL | WITH_PROFILE, 14},                                  \
-    {                                                                                              \
-        "failed", "FAILED", SHOW_COUNT, IN_JSON                                                    \
-    }
+// clang-format off
+#define TOTAL_COLUMNS                                                            \
+    {"nodes", "NODES", SHOW_COUNT, IN_ALL, 9},                                   \
+    {"parameters", "PARAMS", SHOW_AMOUNT, IN_ALL, 7},                            \
+    {"parameter_bytes", "WEIGHTS", SHOW_BYTES, IN_ALL, 8, 0, 110},               \
+    {"flops", "FLOPS", SHOW_DIM_AMOUNT, IN_ALL, 8, 0, 70},                       \
+    {"activation_bytes", "ACTIVATIONS", SHOW_DIM_BYTES, IN_ALL, 11, 0, 100},     \
+    {"time_us", "TIME", SHOW_TIME, IN_ALL | WITH_PROFILE, 8},                    \
+    {"share", "SHARE", SHOW_HEAT, IN_ALL | WITH_PROFILE, 14},                    \
+    {"uncosted_nodes", "UNCOSTED", SHOW_COUNT, IN_JSON},                         \
+    {"unsized_nodes", "UNSIZED", SHOW_COUNT, IN_JSON},                           \
+    {"failed", "FAILED", SHOW_COUNT, IN_JSON}
+// clang-format on
 
 void fill_totals(const Document *document, const Totals *totals, double time_us, uint32_t column,
                  Field *field);

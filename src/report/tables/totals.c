@@ -4,6 +4,12 @@
 
 enum { SHOWN_NODES = 12 };
 
+static void fill_sum(Dim sum, uint32_t left_out, Field *field)
+{
+    field->dim = left_out && dim_is(sum, 0) ? DIM_UNKNOWN : sum;
+    field->is_least = left_out && dim_known(field->dim);
+}
+
 void fill_totals(const Document *document, const Totals *totals, double time_us, uint32_t column,
                  Field *field)
 {
@@ -11,10 +17,10 @@ void fill_totals(const Document *document, const Totals *totals, double time_us,
     case TOTAL_NODES: field->number = totals->nodes; break;
     case TOTAL_PARAMETERS: field->number = totals->parameters; break;
     case TOTAL_WEIGHT_BYTES: field->number = totals->parameter_bytes; break;
-    case TOTAL_FLOPS:
-        field->dim = totals->uncosted == totals->nodes ? DIM_UNKNOWN : totals->flops;
-        break;
-    case TOTAL_ACTIVATIONS: field->dim = totals->activation_bytes; break;
+    case TOTAL_FLOPS: fill_sum(totals->flops, totals->uncosted, field); break;
+    case TOTAL_ACTIVATIONS: fill_sum(totals->activation_bytes, totals->unsized, field); break;
+    case TOTAL_UNCOSTED: field->number = totals->uncosted; break;
+    case TOTAL_UNSIZED: field->number = totals->unsized; break;
     case TOTAL_TIME: field->number = time_us; break;
     case TOTAL_SHARE: field->number = time_us / document->profile->total_us; break;
     default: field->number = totals->failed;
@@ -55,7 +61,7 @@ void describe_totals(Document *document, const Totals *totals, double time_us, L
               totals->uncosted ? arena_printf(&lines->arena, ", without %s nodes of unknown cost",
                                               human_count(totals->uncosted).text)
                                : "");
-    lines_add(lines, 0, NO_ID, "Activations  %s",
+    lines_add(lines, 0, NO_ID, "Activations  %s%s", totals->unsized ? "at least " : "",
               amount_text(document, totals->activation_bytes, human_bytes, &lines->arena));
     if (!isnan(time_us))
         lines_add(lines, 0, NO_ID, "Time         %s, %.1f%% of all", human_time(time_us).text,

@@ -22,6 +22,8 @@ static double time_keys(Session *session, const char *keys, const char *result)
     while (session->raw.length == before && clock_us() < start_us + 2e6 &&
            session_read(session, 100))
         continue;
+    if (session->raw.length == before)
+        return 0; // It had nothing to do, as `g` on the first row.
     if (result)
         session_await(session, result, true);
     return (clock_us() - start_us) / 1e3;

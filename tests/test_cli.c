@@ -18,6 +18,8 @@ static void commands_keep_their_promises(UNUSED void **state)
         {"onnxtop check samples/mixed_types.onnx --json", 1,
          "\"node\": \"divide\", \"value\": \"count\", \"path\": [\"/center/Mean\"]"},
         {"onnxtop check samples/mixed_types.onnx --json", 1, "\"origin\": \"size\""},
+        {"onnxtop check samples/unet.onnx --shape 1x3x30x32", 1,
+         "has 15. You gave height=30; the nearest that work are 28 and 32.\n"},
         {"onnxtop why samples/unet.onnx mask", 0, "height is axis 2 of the input image"},
         {"onnxtop ops samples/tiny_bert.onnx --dim batch=1,seq=10 --where op:Relu --json", 0,
          "\"flops\": 2560"},

@@ -11,6 +11,7 @@ void describe_node_briefly(Document *document, NodeId node, Lines *lines); // It
 void describe_value(Document *document, ValueId value, Lines *lines);
 void describe_finding(Document *document, const Finding *finding, Lines *lines);
 void describe_profile(Document *document, Lines *lines);
+const char *producer_label(const Model *model, Arena *arena);         // "pytorch 2.10.0"
 const char *findings_summary(const Findings *findings, Arena *arena); // "1 error, 2 notes"
 static inline Tone severity_tone(Severity severity)
 {

@@ -21,7 +21,15 @@ void check_computed_operands(Document *document, Findings *findings);
 void check_dead_parts(Document *document, Findings *findings);
 void check_weight_values(Document *document, Findings *findings);
 void add_origins(Document *document, Findings *findings);
+void add_size_advice(Document *document, Findings *findings);
 void condense_findings(const Model *model, Findings *findings); // Sorts, and merges those alike.
+
+uint32_t only_symbol(const Inference *inference, const Constraint *constraint); // Or NO_ID.
+int64_t given_size(const Document *document, const Symbol *symbol); // -1 if the user gave none.
+// "LEAD height=30; the nearest that work are 28 and 32.", for a constraint on one symbol. NULL if
+// the size meets it.
+const char *size_advice(const Inference *free_sizes, const Constraint *constraint, int64_t size,
+                        const char *lead, Arena *arena);
 
 // The operand of a node that is a constant, seen through copies; NO_ID if none is.
 ValueId constant_operand(Document *document, NodeId node);

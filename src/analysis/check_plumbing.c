@@ -184,8 +184,8 @@ static void report_operand(Document *document, Findings *findings, NodeId node, 
     static const char *const verdicts[OPERAND_KINDS] = {
         "is a constant",
         "is computed, but constant after folding: `onnxtop export --simplify` stores it",
-        "is computed, and depends on the input's size: `onnxtop export --simplify` with --dim "
-        "stores it for fixed sizes",
+        ("is computed, and depends on the input's size: `onnxtop export --simplify` with --dim "
+         "stores it for fixed sizes"),
         "is computed, and depends on the input's contents, so no folding can make it constant"};
     const Model *model = document->model;
     ValueId value = node_input(model, node, index);

@@ -155,6 +155,7 @@ static const Findings *own_findings(Document *document)
         checks[i](document, own);
     condense_findings(document->model, own);
     add_origins(document, own);
+    add_size_advice(document, own);
     return own;
 }
 

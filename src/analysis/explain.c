@@ -173,13 +173,6 @@ static int64_t failing_size(Clues *clues, const Constraint *constraint, uint32_t
     return found;
 }
 
-static uint32_t only_symbol(const Inference *inference, const Constraint *constraint)
-{
-    uint32_t mask = dim_symbol_mask(inference->pool, constraint->a) |
-                    dim_symbol_mask(inference->pool, constraint->b);
-    return __builtin_popcount(mask) == 1 && mask < 1u << 31 ? (uint32_t)__builtin_ctz(mask) : NO_ID;
-}
-
 static void score_nodes(Clues *clues, const Inference *free_sizes, uint32_t *scores)
 {
     const Model *model = clues->model;
@@ -206,15 +199,12 @@ static void score_nodes(Clues *clues, const Inference *free_sizes, uint32_t *sco
     }
 }
 
-static int64_t given_size(const Document *document, const Symbol *symbol)
+static bool cause_tells(const Lines *cause, const char *text)
 {
-    int64_t size = -1;
-    for (uint32_t i = 0; i < document->inference->input_dims.count; i++)
-        if (!strcmp(document->inference->input_dims.items[i].name, symbol->name) &&
-            dim_to_int(document->inference->pool, document->inference->input_dims.items[i].dim,
-                       &size))
-            return size;
-    return -1;
+    for (uint32_t i = 0; i < cause->list.count; i++)
+        if (strstr(cause->list.items[i].text, text))
+            return true;
+    return false;
 }
 
 static void add_nearest_sizes(Clues *clues, const Inference *free_sizes,
@@ -229,20 +219,11 @@ static void add_nearest_sizes(Clues *clues, const Inference *free_sizes,
     int64_t *sizes = sizes_unset(free_sizes, &clues->arena),
             given = given_size(clues->document, info);
     int64_t size = given >= 0 ? given : failing_size(clues, constraint, symbol, sizes);
-    sizes[symbol] = size;
-    if (size < 0 || constraint_holds(free_sizes->pool, constraint, sizes) != NO)
-        return;
-    int64_t below = sizes_nearest(free_sizes, sizes, symbol, -1),
-            above = sizes_nearest(free_sizes, sizes, symbol, 1);
-    below = below == 1 && above > 0 ? -1 : below;
-
-    if (below > 0 || above > 0)
-        lines_add(cause, 1, NO_ID, "%s %s=%lld; the nearest that work%s %s%s%s.",
-                  given >= 0 ? "You gave" : "The numbers in the message fit", info->name,
-                  (long long)size, below > 0 && above > 0 ? " are" : "s is",
-                  human_count(below > 0 ? below : above).text,
-                  below > 0 && above > 0 ? " and " : "",
-                  below > 0 && above > 0 ? human_count(above).text : "");
+    const char *advice =
+        size_advice(free_sizes, constraint, size,
+                    given >= 0 ? "You gave" : "The numbers in the message fit", &cause->arena);
+    if (advice && !cause_tells(cause, advice))
+        lines_add(cause, 1, NO_ID, "%s", advice);
 }
 
 static void add_cause(Clues *clues, const Inference *free_sizes, NodeId node, Lines *cause)

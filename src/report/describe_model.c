@@ -11,6 +11,13 @@ enum {
     SHOWN_COLUMNS = 100
 };
 
+const char *producer_label(const Model *model, Arena *arena)
+{
+    return arena_printf(arena, "%s%s%s", arena_safe(arena, model->producer),
+                        model->producer_version.length ? " " : "",
+                        arena_safe(arena, model->producer_version));
+}
+
 static void describe_file(const Model *model, Lines *lines)
 {
     Arena *arena = &lines->arena;
@@ -24,10 +31,9 @@ static void describe_file(const Model *model, Lines *lines)
     double bytes, parameters = model_parameters(model, &bytes);
     uint32_t outer = model_graph(model, MAIN_GRAPH)->nodes.count;
     lines_add(lines, 0, NO_ID, "%s", arena_safe(arena, str_of(model->path)))->tone = TONE_HEADING;
-    lines_add(lines, 1, NO_ID, "File        %s, IR %lld%s%s %s",
+    lines_add(lines, 1, NO_ID, "File        %s, IR %lld%s%s",
               human_bytes((double)model->file.bytes.length).text, (long long)model->ir_version,
-              model->producer.length ? ", made by " : "", arena_safe(arena, model->producer),
-              arena_safe(arena, model->producer_version));
+              model->producer.length ? ", made by " : "", producer_label(model, arena));
     lines_add(lines, 1, NO_ID, "Opsets      %s", text_finish(&opsets, arena));
     lines_add(lines, 1, NO_ID, "Nodes       %s%s", human_count(outer).text,
               model->nodes.count > outer

@@ -192,8 +192,8 @@ void describe_finding(Document *document, const Finding *finding, Lines *lines)
     const char *subject = node != NO_ID             ? node_title(model, node, arena)
                           : finding->value != NO_ID ? value_label(model, finding->value, arena)
                                                     : "";
-    lines_add(lines, 0, node, "%s[%s] %s%s", severity_name(finding->severity), finding->code,
-              subject,
+    lines_add(lines, 0, node, "%s[%s]%s%s%s", severity_name(finding->severity), finding->code,
+              *subject ? " " : "", subject,
               finding->count > 1
                   ? arena_printf(arena, ", and %s more alike", human_count(finding->count - 1).text)
                   : "")

@@ -160,11 +160,9 @@ static void describe_setting(Document *document, Lines *lines)
 {
     const Model *model = document->model;
     lines_add(lines, 0, NO_ID,
-              "Exported by %s %s; IR %lld; %s nodes; checked by onnxtop " ONNXTOP_VERSION,
-              model->producer.length ? arena_safe(&lines->arena, model->producer)
-                                     : "an unnamed tool",
-              arena_safe(&lines->arena, model->producer_version), (long long)model->ir_version,
-              human_count(model->nodes.count).text);
+              "Exported by %s; IR %lld; %s nodes; checked by onnxtop " ONNXTOP_VERSION,
+              model->producer.length ? producer_label(model, &lines->arena) : "an unnamed tool",
+              (long long)model->ir_version, human_count(model->nodes.count).text);
     for (uint32_t i = 0; i < model->opsets.count; i++)
         lines_add(lines, 0, NO_ID, "Opset %lld of %s", (long long)model->opsets.items[i].version,
                   model->opsets.items[i].domain.length

@@ -150,6 +150,15 @@ static void the_manual_is_true(UNUSED void **state)
     arena_free(&arena);
 }
 
+static void the_readme_shows_the_real_picture(UNUSED void **state)
+{
+    // Graphviz releases place things differently, so only the words are compared.
+    static const char words[] = "grep -o '>[^<]*</text>' %s | sort";
+    fixture_run(0, "onnxtop export samples/wrong_features.onnx -o fresh.svg");
+    assert_string_equal(fixture_run(0, words, "fresh.svg"),
+                        fixture_run(0, words, ONNXTOP_SOURCE "/docs/wrong_features.svg"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(commands_keep_their_promises),
@@ -157,6 +166,7 @@ int main(void)
                                        cmocka_unit_test(a_long_table_keeps_its_order_in_json),
                                        cmocka_unit_test(weights_get_statistics_and_remarks),
                                        cmocka_unit_test(names_stay_text_in_every_format),
-                                       cmocka_unit_test(the_manual_is_true)};
+                                       cmocka_unit_test(the_manual_is_true),
+                                       cmocka_unit_test(the_readme_shows_the_real_picture)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

@@ -171,12 +171,27 @@ static void the_gpu_wheel_with_no_device_fails_by_name(UNUSED void **state)
     fixture_run(
         0, "capi=$(echo \"$ONNXTOP_GPU_RUNTIME\"/lib/python3*/site-packages/onnxruntime/capi) && "
            "mkdir odd && ln -s \"$capi\"/libonnxruntime.so.* odd/ &&"
-           " LC_ALL=C sed 's/\\(libcu[a-zA-Z]*\\.so\\.\\)1[23]/\\177/g' "
+           " LC_ALL=C sed 's/\\(libcu[a-zA-Z]*\\.so\\.\\)1[23]/\\177/g; "
+           "s/libcurand\\.so\\.10/libcudnn.so.777/' "
            "\"$capi\"/libonnxruntime_providers_cuda.so > odd/libonnxruntime_providers_cuda.so");
     const char *refusal =
         fixture_run(2, "onnxtop profile samples/unet.onnx --runtime odd --device cuda");
     assert_contains(refusal, "CUDA library (libcublas.so.77) was not found: pip install");
+    assert_contains(refusal, "cuDNN (libcudnn.so.777) was not found: pip install");
     assert_contains(refusal, "CUPTI (libcupti.so.77) was not found: pip install");
+}
+
+// The toolkit's stub of the driver loads, and has no device.
+static void a_driver_with_no_device_is_named(UNUSED void **state)
+{
+    int status;
+    fixture_try(&status,
+                "mkdir driver && cp /usr/local/cuda/lib64/stubs/libcuda.so driver/libcuda.so.1");
+    if (status)
+        skip();
+    assert_contains(
+        fixture_run(2, "LD_LIBRARY_PATH=driver onnxtop profile samples/unet.onnx --device cuda:1"),
+        "the driver shows no device 1");
 }
 
 int main(void)
@@ -185,6 +200,7 @@ int main(void)
         cmocka_unit_test(device_time_goes_to_the_node_that_launched_it),
         cmocka_unit_test(many_short_kernels_are_bound_by_launches),
         cmocka_unit_test(records_decode_from_the_toolkits_own_structs),
+        cmocka_unit_test(a_driver_with_no_device_is_named),
         cmocka_unit_test(the_gpu_wheel_with_no_device_fails_by_name)};
     return cmocka_run_group_tests(tests, fixture_enter_folder, fixture_leave_folder);
 }

@@ -51,6 +51,7 @@ static const char *const cases[][2] = {
      "i64[3] = [batch,seq,8]"},
     {X "i = NonZero(x); y = Transpose(i);", "i64[?1,3]"},
     {"w = f32[4,2]; i = i64[]{4}; y = Gather(w, i);", "shape-mismatch"},
+    {"in x f32[n,3,3]; y = Det(x);", "f32[n]"},
     {X "k = i64[1]{9}; y,i = TopK(x, k);", "shape-mismatch"},
     {X "y = ReduceMean(x) axes=[1] keepdims=0;", "f32[batch,8]"},
     {X "y = ReduceMean(x) axes=[1] keepdims=2;", "f32[batch,8]"},

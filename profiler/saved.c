@@ -1,6 +1,7 @@
 // The saved profile, which is also how the worker reports. docs/profiling.md has the format.
 #include "onnxtop/report.h"
 #include "trace.h"
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -14,10 +15,9 @@ typedef struct {
     size_t offset;
 } Member;
 
-#define MEMBER(Type, field, as)                                                                    \
-    {                                                                                              \
-#field, as, offsetof(Type, field)                                                          \
-    }
+// clang-format off
+#define MEMBER(Type, field, as) {#field, as, offsetof(Type, field)}
+// clang-format on
 
 static const Member profile_members[] = {
     MEMBER(Profile, device, AS_TEXT),          MEMBER(Profile, device_reason, AS_TEXT),
@@ -74,22 +74,30 @@ static json_t *pack(const void *record, const Member *members)
     json_t *object = json_object();
     for (const Member *member = members; member->key; member++) {
         const void *field = (const char *)record + member->offset;
-        json_object_set_new(object, member->key,
-                            member->as == AS_TEXT ? json_of_str(str_of(*(const char *const *)field))
-                            : member->as == AS_REAL ? json_of_number(*(const double *)field)
-                            : member->as == AS_FLAG ? json_boolean(*(const bool *)field)
-                            : *(const uint32_t *)field == NO_ID
-                                ? json_null()
-                                : json_integer(*(const uint32_t *)field));
+        json_object_set_new(
+            object, member->key,
+            member->as == AS_TEXT   ? json_of_str(str_of(*(const char *const *)field))
+            : member->as == AS_REAL ? json_of_number(fmin(fmax(*(const double *)field, 0), DBL_MAX))
+            : member->as == AS_FLAG ? json_boolean(*(const bool *)field)
+            : *(const uint32_t *)field == NO_ID ? json_null()
+                                                : json_integer(*(const uint32_t *)field));
     }
     return object;
 }
 
-static void unpack(json_t *object, void *record, const Member *members, Arena *arena)
+typedef struct {
+    Profile *profile;
+    const char *bad_key; // Of a figure that is not a number, which must not pass for 0.
+} Unpacker;
+
+static void unpack(Unpacker *unpacker, json_t *object, void *record, const Member *members)
 {
+    Arena *arena = &unpacker->profile->arena;
     for (const Member *member = members; member->key; member++) {
         void *field = (char *)record + member->offset;
         json_t *value = json_object_get(object, member->key);
+        if (member->as == AS_REAL && !json_is_number(value))
+            unpacker->bad_key = member->key;
         if (member->as == AS_TEXT)
             *(const char **)field =
                 json_is_string(value) ? arena_string(arena, str_of(json_string_value(value))) : "";
@@ -180,29 +188,30 @@ void profile_write(FILE *stream, Document *document, const Profile *profile)
     arena_free(&arena);
 }
 
-static void unpack_kernel(Profile *profile, json_t *object, uint32_t node_count)
+static void unpack_kernel(Unpacker *unpacker, json_t *object, uint32_t node_count)
 {
+    Profile *profile = unpacker->profile;
     json_t *list = json_object_get(object, "launches");
     Launch *launches = ARENA_NEW(&profile->arena, Launch, json_array_size(list));
     Kernel kernel = {
         .sources = unpack_ids(json_object_get(object, "sources"), node_count, &profile->arena),
         .launches = launches,
         .launch_count = (uint32_t)json_array_size(list)};
-    unpack(object, &kernel, kernel_members, &profile->arena);
+    unpack(unpacker, object, &kernel, kernel_members);
     kernel.kind = LESSER((uint32_t)kernel.kind, KERNEL_UNATTRIBUTED);
     for (uint32_t i = 0; i < kernel.launch_count; i++)
-        unpack(json_array_get(list, i), &launches[i], launch_members, &profile->arena);
+        unpack(unpacker, json_array_get(list, i), &launches[i], launch_members);
     VEC_PUSH(profile->kernels, kernel);
 }
 
 // The file may have been edited, so nothing in it is taken on trust.
-static void unpack_finding(Profile *profile, json_t *object, const Model *model)
+static void unpack_finding(Unpacker *unpacker, json_t *object, const Model *model)
 {
+    Profile *profile = unpacker->profile;
     Finding finding = {
         .message = "",
-
         .nodes = unpack_ids(json_object_get(object, "nodes"), model->nodes.count, &profile->arena)};
-    unpack(object, &finding, finding_members, &profile->arena);
+    unpack(unpacker, object, &finding, finding_members);
     Text message = {0};
     text_add_safe(&message, str_of(finding.message));
     finding.message = text_finish(&message, &profile->arena);
@@ -237,13 +246,15 @@ static bool read_saved(const Model *model, Str text, Profile *profile, Error *er
             error_set(error,
                       "it was made from a different model; to compare two models, use --baseline");
     if (is_read) {
-        unpack(saved, profile, profile_members, &profile->arena);
-        unpack(json_object_get(saved, "latency_us"), &profile->latency, latency_members,
-               &profile->arena);
+        Unpacker unpacker = {profile};
+        unpack(&unpacker, saved, profile, profile_members);
+        unpack(&unpacker, json_object_get(saved, "latency_us"), &profile->latency, latency_members);
         json_array_foreach (json_object_get(saved, "kernels"), index, item)
-            unpack_kernel(profile, item, model ? model->nodes.count : 0);
+            unpack_kernel(&unpacker, item, model ? model->nodes.count : 0);
         json_array_foreach (model ? json_object_get(saved, "findings") : NULL, index, item)
-            unpack_finding(profile, item, model);
+            unpack_finding(&unpacker, item, model);
+        is_read = !unpacker.bad_key ||
+                  error_set(error, "it is damaged: '%s' is not a number", unpacker.bad_key);
     }
     json_decref(saved);
     return is_read;

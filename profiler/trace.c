@@ -105,14 +105,15 @@ static void read_line(Reader *reader, Str line, Text *scratch)
 }
 
 // A trace that another tool saved again is proper JSON, in any layout.
-static void read_document(Reader *reader, Str text)
+static bool read_document(Reader *reader, Str text, json_error_t *why)
 {
-    json_t *document = json_loadb(text.data, text.length, 0, NULL), *event;
+    json_t *document = json_loadb(text.data, text.length, 0, why), *event;
     json_t *events = json_is_object(document) ? json_object_get(document, "traceEvents") : document;
     size_t index;
     json_array_foreach (events, index, event)
         add_event(reader, event, str_of(string_in(event, "name")));
     json_decref(document);
+    return document != NULL;
 }
 
 // Of two that start together, the one that was written later ended later, and holds the other.
@@ -231,8 +232,10 @@ bool trace_read(Trace *trace, Str text, uint32_t warmup, Profile *profile, Error
     for (Str rest = text; rest.length;)
         read_line(&reader, str_split(&rest, '\n'), &scratch);
     free(scratch.data);
-    if (!trace->events.count)
-        read_document(&reader, text);
+    json_error_t why;
+    if (!trace->events.count && !read_document(&reader, text, &why))
+        return error_set(error, "it is not JSON, as a profile or a trace is: %s, on line %d",
+                         why.text, why.line);
     trace_nest(trace, profile);
     count_runs(trace, warmup);
     if (!trace->runs_us.count)

@@ -132,6 +132,10 @@ static void error_messages_lead_to_the_users_node(UNUSED void **state)
          "[ONNXRuntimeError] : 1 : FAIL : Non-zero status code returned while running Concat node. "
          "Name:'/up.0/Concat' Status Message: Axis 2 has mismatched dimensions of 15 and 16",
          "/up.0/Concat", "height=30; the nearest that work are 28 and 32"},
+        {SAMPLE("unet"),
+         "\x1b[1;31mrunning Concat node.\u00a0Name:'/up.0/Concat' mismatched dimensions of\u00a015 "
+         "and 16\x1b[m",
+         "/up.0/Concat", "height=30; the nearest"},
         {SAMPLE("wrong_features"),
          "running Gemm node. Name:'fused /classifier/MatMul/MatMulAddFusion' Status Message: GEMM: "
          "Dimension mismatch",

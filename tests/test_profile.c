@@ -128,6 +128,11 @@ static void saved_profiles_open_with_no_runtime(UNUSED void **state)
     assert_contains(fixture_run(2, "sed 's/\"version\": 1/\"version\": 2/' p.json | onnxtop "
                                    "profile samples/unet.onnx --load -"),
                     "from a newer onnxtop");
+    assert_contains(fixture_run(2, "sed 's/\"median\": [0-9.]*/\"median\": null/' p.json | onnxtop "
+                                   "profile samples/unet.onnx --load -"),
+                    "'median' is not a number");
+    assert_contains(fixture_run(2, "echo '[{},]' | onnxtop profile samples/unet.onnx --load -"),
+                    "on line 1");
     assert_contains(
         fixture_run(0, "onnxtop profile samples/baked_size.onnx " QUICKLY " --baseline p.json"),
         "-100.0%  down.1");

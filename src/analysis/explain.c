@@ -1,5 +1,6 @@
 // From another tool's error message to the user's node and the cause.
 #include "analyses.h"
+#include "query.h"
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -73,9 +74,24 @@ static bool is_name_byte(char c)
     return c && !isspace((uint8_t)c) && !strchr("'\"()[]{},;=`\\", c);
 }
 
+// Logs hold colour codes, and text that went through a web page has no-break spaces.
+static Str as_typed(Str pasted, Arena *arena)
+{
+    int code;
+    PCRE2_SIZE offset, length = pasted.length + 1;
+    pcre2_code *noise = pcre2_compile((PCRE2_SPTR) "\\e\\[[0-9;]*m|(\\xC2\\xA0)",
+                                      PCRE2_ZERO_TERMINATED, 0, &code, &offset, NULL);
+    PCRE2_UCHAR *clean = ARENA_NEW(arena, PCRE2_UCHAR, length);
+    code = pcre2_substitute(noise, (PCRE2_SPTR)pasted.data, pasted.length, 0,
+                            PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_EXTENDED, NULL, NULL,
+                            (PCRE2_SPTR) "${1:+ :}", PCRE2_ZERO_TERMINATED, clean, &length);
+    pcre2_code_free(noise);
+    return code < 0 ? pasted : (Str){(const char *)clean, length};
+}
+
 static void read_clues(Clues *clues)
 {
-    Str text = clues->text;
+    Str text = clues->text = as_typed(clues->text, &clues->arena);
     uint32_t mentions = 0; // An inner node is named after the one that holds it.
     for (size_t at = 0, end; at < text.length; at = end + 1) {
         for (end = at; end < text.length && is_name_byte(text.data[end]);)

@@ -130,6 +130,14 @@ static void the_terminal_is_restored_however_it_ends(UNUSED void **state)
                     str_contains(text_str(&session.raw), "a file changed while it was open"));
         session_free(&session);
     }
+    Session stale =
+        session_start("cp samples/unet.onnx open.onnx && exec onnxtop open.onnx", 24, 80);
+    follow(&stale, (Step[]){{"", "Findings:"}}, 1);
+    fixture_run(0, "cat samples/tiny_bert.onnx > open.onnx"); // Longer, so no read would fault.
+    session_type(&stale, "2");
+    expect_clean_end(&stale, 2);
+    assert_contains(stale.raw.data, FILE_CHANGED);
+    session_free(&stale);
     Session dropped = session_start("trap '' HUP; exec onnxtop samples/unet.onnx", 24, 80);
     follow(&dropped, (Step[]){{"", "Findings:"}}, 1);
     close(dropped.master);

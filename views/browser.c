@@ -53,7 +53,7 @@ static void serve(Browser *browser)
         if (current_list(browser)->is_stale && !browser->exporting.job.is_running)
             list_refresh(browser, current_list(browser));
         browser_draw(browser);
-    } while (wait_for_news(browser));
+    } while (wait_for_news(browser) && file_is_unchanged(&browser->model->file, &browser->fatal));
 }
 
 static void begin(Browser *browser, const BrowserStart *start)

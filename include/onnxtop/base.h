@@ -240,9 +240,13 @@ typedef struct {
     Str bytes;
     int descriptor;
     bool is_stream;
+    int64_t written_ns; // When it was last written, as it was mapped.
 } MappedFile;
 
 bool file_map(MappedFile *file, const char *path, Error *error);
+// A map shows what the file holds now, so what was read from it is void once it is written again.
+#define FILE_CHANGED "a file changed while it was open; start again"
+bool file_is_unchanged(const MappedFile *file, Error *error);
 void file_unmap(MappedFile *file);
 void file_release(Str part); // Lets the system take back the pages of a mapped part that was read.
 

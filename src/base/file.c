@@ -32,6 +32,12 @@ static int drain(int source, const char *path, Error *error)
     return -1;
 }
 
+static int64_t written_ns(const struct stat *status)
+{
+    return (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 +
+                     (uint64_t)status->st_mtim.tv_nsec);
+}
+
 static bool map_descriptor(MappedFile *file, const char *path, Error *error)
 {
     struct stat status;
@@ -48,6 +54,7 @@ static bool map_descriptor(MappedFile *file, const char *path, Error *error)
         close(stream);
         return file->descriptor >= 0 && map_descriptor(file, path, error);
     }
+    file->written_ns = written_ns(&status);
     if (!status.st_size)
         return true;
     void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
@@ -68,6 +75,15 @@ bool file_map(MappedFile *file, const char *path, Error *error)
         return true;
     file_unmap(file);
     return false;
+}
+
+bool file_is_unchanged(const MappedFile *file, Error *error)
+{
+    struct stat status;
+    return file->is_stream ||
+           (!fstat(file->descriptor, &status) && written_ns(&status) == file->written_ns &&
+            (size_t)status.st_size == file->bytes.length) ||
+           error_set(error, FILE_CHANGED);
 }
 
 void file_unmap(MappedFile *file)

@@ -11,7 +11,7 @@
 // A mapped file that shrinks, as when the model is exported again, faults on the next read.
 static void end_on_changed_file(UNUSED int signal_number)
 {
-    static const char message[] = "onnxtop: a file changed while it was open; start again\n";
+    static const char message[] = "onnxtop: " FILE_CHANGED "\n";
     browser_restore_terminal(); // NOLINT(bugprone-signal-handler): it makes system calls only.
     UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_UNUSABLE);
@@ -71,6 +71,8 @@ int main(int argc, char **argv)
         error_set(&run.error, "cannot write the output: %s", strerror(errno));
         status = EXIT_UNUSABLE;
     }
+    if (run.model && !file_is_unchanged(&run.model->file, &run.error))
+        status = EXIT_UNUSABLE;
     if (run.error.message[0])
         fprintf(stderr, "onnxtop: %s\n", run.error.message);
     document_free(run.document);

@@ -196,9 +196,9 @@ bool model_save(const WritePlan *plan, const char *path, bool *has_data_file, Er
     OutputFile output = {0}, data = {0};
     bool is_saved =
         draft_message(plan->model, &copy, path, &output, error) &&
-        (!*has_data_file || (draft_message(plan->model, &writer.data, data_path, &data, error) &&
-                             output_commit(&data, error))) &&
-        output_commit(&output, error);
+        (!*has_data_file || draft_message(plan->model, &writer.data, data_path, &data, error)) &&
+        file_is_unchanged(&plan->model->file, error) &&
+        (!*has_data_file || output_commit(&data, error)) && output_commit(&output, error);
     output_discard(&output);
     output_discard(&data);
     free_writer(&writer, &copy);

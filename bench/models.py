@@ -91,7 +91,9 @@ def functions(size: int) -> onnx.ModelProto:
     body = [helper.make_node("Erf", [f"v{i}"], [f"v{i + 1}"], f"erf{i}") for i in range(24)]
     for number in range(size // 25):
         name, imports = f"Block{number}", b.model.opset_import[:1]
-        b.model.functions.append(helper.make_function("local", name, ["v0"], ["v24"], body, imports))
+        b.model.functions.append(
+            helper.make_function("local", name, ["v0"], ["v24"], body, imports)
+        )
         value = b.add(name, value, domain="local")
     return b.finish(value)
 

@@ -209,6 +209,7 @@ static void unpack_finding(Unpacker *unpacker, json_t *object, const Model *mode
 {
     Profile *profile = unpacker->profile;
     Finding finding = {
+        .code = "",
         .message = "",
         .nodes = unpack_ids(json_object_get(object, "nodes"), model->nodes.count, &profile->arena)};
     unpack(unpacker, object, &finding, finding_members);

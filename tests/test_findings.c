@@ -183,6 +183,7 @@ static void queries_match_what_they_say(UNUSED void **state)
                  {"op:MatMul in:encoder.layer.1", 7},
                  {"op:MatMul in:/encoder/layer.1/attn -query", 4},
                  {"in:attn op:Softmax", 2},
+                 {"op:MatMul in:head,encoder.layer.1", 8},
                  {"/encoder/layer.0/attn/Softmax", 1},
                  {"name:/layer\\.[1-3].up/", 3},
                  {"shape:[batch,...] rank:4 op:Softmax", 2},

@@ -118,8 +118,16 @@ static bool read_op(Reader *reader, Str text)
 
 static bool read_module(Reader *reader, Str text)
 {
-    unquote(&text);
-    reader->term->modules = match_modules(reader, text, false);
+    bool is_literal = unquote(&text),
+         *all = reader->term->modules =
+             match_modules(reader, is_literal ? text : str_split(&text, ','), false);
+    for (uint32_t listed = 1; all && !is_literal && text.length; listed++) {
+        if (listed == MOST_TERMS)
+            return error_set(reader->error, "in: may list %d modules at most", MOST_TERMS);
+        const bool *more = match_modules(reader, str_split(&text, ','), false);
+        for (uint32_t id = 0; id < document_modules(reader->query->document)->list.count; id++)
+            all[id] |= more[id];
+    }
     return true;
 }
 

@@ -114,7 +114,7 @@ static double narrow_float(Elem elem, uint32_t code)
 {
     if (elem == ELEM_FLOAT8_E8M0)
         return code == 0xFF ? NAN : ldexp(1, (int)code - 127);
-    uint32_t sign = 1u << LESSER(infos[elem].bits, 8) >> 1, magnitude = code & (sign - 1);
+    uint32_t sign = 1u << LESSER(infos[elem].bits, 16) >> 1, magnitude = code & (sign - 1);
     uint32_t one = 1u << narrow_floats[elem].mantissa_bits, mantissa = magnitude & (one - 1),
              exponent = magnitude / one;
     Specials specials = narrow_floats[elem].specials;

@@ -149,20 +149,19 @@ static void the_terminal_is_restored_however_it_ends(UNUSED void **state)
 static void it_can_be_suspended_and_resumed(UNUSED void **state)
 {
     Session session = session_start("PS1='ready> ' exec sh -i", 24, 80);
-    follow(&session, (Step[]){{"", "ready>"}, {"onnxtop samples/unet.onnx\r", "Findings:"}}, 2);
-    text_clear(&session.raw);
-    // Curses ignores Ctrl-Z while it draws.
-    for (int tries = 0; tries < 200 && !str_contains(text_str(&session.raw), "ready>"); tries++) {
-        session_type(&session, "\x1a");
-        session_read(&session, 100);
-    }
     follow(&session,
            (Step[]){{"", "ready>"},
-                    {"printf '\\033[2J'\r", "!Findings:"},
-                    {"fg; echo ended $?\r", "Findings:"},
+                    {"onnxtop samples/unet.onnx\r", "Findings:"},
+                    {"\x1a", "Stopped"},
+                    {"printf '\\033[H\\033[2J'\r", "!Stopped"},
+                    {"fg\r", "Findings:"},
                     {"2", "RESULT"},
+                    {"\x1a\x1a\x1a", "Stopped"}, // A key held down is one request.
+                    {"printf '\\033[H\\033[2J'\r", "!Stopped"},
+                    {"fg; echo ended $?\r", "RESULT"},
+                    {"1", "Findings:"},
                     {"q", "ended 0"}},
-           5);
+           11);
     session_type(&session, "exit\r");
     expect_clean_end(&session, 0);
     session_free(&session);
@@ -187,7 +186,6 @@ static void random_keys_in_tiny_windows_do_no_harm(UNUSED void **state)
         follow(&session, (Step[]){{"1", "Findings:"}}, 1);
         for (size_t step = 0; step < 600; step++) {
             if (step % 100 == 0) // libvterm cannot take such sizes, so only the program is told.
-
                 ioctl(session.master, TIOCSWINSZ,
                       &(struct winsize){sizes[step / 100][0], sizes[step / 100][1]});
             session_type(&session, keys[(size_t)lrand48() % COUNT_OF(keys)]);

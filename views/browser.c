@@ -42,9 +42,23 @@ static bool wait_for_news(Browser *browser)
     return !(sources[0].revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
+static void suspend(Browser *browser)
+{
+    if (browser->profiling)
+        profiling_pause(browser->profiling, true);
+    terminal_suspend();
+    if (browser->profiling)
+        profiling_pause(browser->profiling, browser->is_paused);
+}
+
 static void serve(Browser *browser)
 {
     do {
+        if (terminal_is_told_to_suspend()) {
+            suspend(browser);
+            if (!file_is_unchanged(&browser->model->file, &browser->fatal))
+                return;
+        }
         for (int key; !browser->must_quit && (key = getch()) != ERR;)
             browser_key(browser, key);
         collect_work(browser);

@@ -15,7 +15,7 @@ enum { ESCAPE_DELAY_MS = 25, MOST_COPIED_BYTES = 6000 };
 
 // A signal handler has no other way to reach these.
 static struct {
-    volatile sig_atomic_t is_active, must_quit;
+    volatile sig_atomic_t is_active, must_quit, must_suspend;
     struct termios modes;
     char leave[256];
     int wake;
@@ -34,6 +34,12 @@ void browser_restore_terminal(void)
 static void quit_on_signal(UNUSED int number)
 {
     rescue.must_quit = true;
+    UNUSED ssize_t written = write(rescue.wake, "", 1);
+}
+
+static void suspend_on_signal(UNUSED int number)
+{
+    rescue.must_suspend = true;
     UNUSED ssize_t written = write(rescue.wake, "", 1);
 }
 
@@ -66,12 +72,11 @@ static const char *capability(const char *name)
     return text && (intptr_t)text != -1 ? text : "";
 }
 
-static void guard(Terminal *terminal)
+static void guard(void)
 {
     snprintf(rescue.leave, sizeof rescue.leave, "%s%s%s%s%s",
              *capability("kmous") ? "\x1b[?1006;1000l" : "", capability("sgr0"),
              capability("cnorm"), capability("rmkx"), capability("rmcup"));
-    rescue.wake = terminal->wake[1];
     rescue.is_active = true;
     const int quitting[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT},
               fatal[] = {SIGSEGV, SIGABRT, SIGFPE, SIGILL};
@@ -94,6 +99,9 @@ bool terminal_open(Terminal *terminal, Error *error)
         isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re"); // The model may have come on stdin.
     if (!terminal->keyboard || tcgetattr(STDOUT_FILENO, &rescue.modes))
         return error_set(error, "there is no terminal to read keys from; try `onnxtop info`");
+    rescue.wake = terminal->wake[1];
+    // Set first, this keeps out the handler of curses, which loses a Ctrl-Z that comes as it draws.
+    signal(SIGTSTP, suspend_on_signal);
     // Servers often lack the description of a new terminal, and those all follow xterm.
     bool is_dumb = !name || !*name || !strcmp(name, "dumb");
     terminal->screen = is_dumb ? NULL : newterm(name, stdout, terminal->keyboard);
@@ -103,7 +111,7 @@ bool terminal_open(Terminal *terminal, Error *error)
         return error_set(
             error, "the terminal '%s' cannot show the browser; set TERM, or try `onnxtop info`",
             name ? name : "");
-    guard(terminal);
+    guard();
     cbreak();
     noecho();
     nonl();
@@ -124,6 +132,7 @@ bool terminal_open(Terminal *terminal, Error *error)
 void terminal_close(Terminal *terminal)
 {
     rescue.is_active = false;
+    signal(SIGTSTP, SIG_DFL);
     if (terminal->screen) {
         endwin();
         delscreen(terminal->screen);
@@ -135,6 +144,29 @@ void terminal_close(Terminal *terminal)
 bool terminal_is_told_to_quit(void)
 {
     return rescue.must_quit;
+}
+
+bool terminal_is_told_to_suspend(void)
+{
+    return rescue.must_suspend;
+}
+
+// The stop is raised while it is blocked, so that a repeated Ctrl-Z merges with it. SIGTTOU is
+// blocked because a parent script may have stopped already and lost the terminal.
+void terminal_suspend(void)
+{
+    sigset_t stops, before;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTSTP);
+    sigaddset(&stops, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &stops, &before);
+    endwin();
+    raise(SIGTSTP);
+    signal(SIGTSTP, SIG_DFL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    rescue.must_suspend = false;
+    signal(SIGTSTP, suspend_on_signal);
+    refresh();
 }
 
 void terminal_copy(Str text)

@@ -18,6 +18,8 @@ typedef struct {
 bool terminal_open(Terminal *terminal, Error *error);
 void terminal_close(Terminal *terminal);
 bool terminal_is_told_to_quit(void);
+bool terminal_is_told_to_suspend(void);
+void terminal_suspend(void);  // Returns once the shell resumes the program.
 void terminal_copy(Str text); // To the clipboard, through OSC 52.
 
 attr_t terminal_colour(const Terminal *terminal, short colour);

@@ -43,17 +43,18 @@ static void play(const char *command, int rows, int columns, const Step *steps, 
 
 static void every_view_shows_and_leads_to_nodes(UNUSED void **state)
 {
-    PLAY("exec onnxtop samples/tiny_bert.onnx", 24, 80, {"", "logits f32[batch,seq,2]"},
-         {"2", "RESULT"}, {"G", "/head"}, {"3", "layer.1"}, {"jj\r", "nodes of encoder"},
-         {"\x7f", "MODULE"}, {"f", "Width is FLOPs"}, {"4", "Softmax"}, {"5", "[batch,seq,32]"},
-         {"6", "embeddings.positions"}, {"i", "Histogram"}, {"q7", "size-constraint"},
-         {"8", "Press p"}, {"?", "fold away"}, {"q", "!fold away"});
+    PLAY("exec onnxtop samples/tiny_bert.onnx", 24, 80, {"", "Findings:"},
+         {"", "logits f32[batch,seq,2]"}, {"2", "RESULT"}, {"G", "/head"}, {"3", "MODULE"},
+         {"", "layer.1"}, {"jj\r", "nodes of encoder"}, {"\x7f", "MODULE"}, {"f", "Width is FLOPs"},
+         {"4", "Softmax"}, {"5", "[batch,seq,32]"}, {"6", "embeddings.positions"},
+         {"i", "Histogram"}, {"q7", "size-constraint"}, {"8", "Press p"}, {"?", "fold away"},
+         {"q", "!fold away"});
 }
 
 static void filters_sizes_and_folding_change_the_graph(UNUSED void **state)
 {
-    PLAY("exec onnxtop samples/tiny_bert.onnx", 40, 160, {"", "seq=?"}, {"2", "Constant"},
-         {"z", "!· Constant"}, {"/op:soft", "Nothing matches"}, {"max", "2 of "},
+    PLAY("exec onnxtop samples/tiny_bert.onnx", 40, 160, {"", "Findings:"}, {"", "seq=?"},
+         {"2", "Constant"}, {"z", "!· Constant"}, {"/op:soft", "Nothing matches"}, {"max", "2 of "},
          {"\r", "f32[batch,4,seq,seq]"}, {"dbatch=2,seq=9\r", "f32[2,4,9,9]"},
          {"w", "9 is axis 1 of the input input_ids"}, {"q\r", "Transpose"},
          {"l", "│ MatMul /encoder/layer.0/attn/MatMul_1"}, {"h", "which producer"},

@@ -2,7 +2,9 @@
 #include "views.h"
 #include <stdlib.h>
 
-enum { PATIENCE_MS = 6 }; // Rows that are ready by then show with no flicker.
+// Rows that are ready in time show with no flicker. Those of a small model are late only when the
+// machine is busy, and are waited for, so that keys typed ahead still find them.
+enum { PATIENCE_MS = 6, SMALL_MODEL_NODES = 2000, SMALL_MODEL_PATIENCE_MS = 1000 };
 
 void list_init(List *list, const View *view)
 {
@@ -64,7 +66,8 @@ void list_refresh(Browser *browser, List *list)
                                           : table_all_rows(view->table, document)};
     list->total = list->next.rows.count;
     job_start(&list->job, arrange, &list->next, browser->terminal.wake[1]);
-    list_collect(list, PATIENCE_MS);
+    list_collect(list, document->model->nodes.count <= SMALL_MODEL_NODES ? SMALL_MODEL_PATIENCE_MS
+                                                                         : PATIENCE_MS);
 }
 
 void list_collect(List *list, int wait_ms)

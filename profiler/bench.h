@@ -40,6 +40,9 @@ void explain_failure(Bench *bench, bool is_loaded, Profile *profile); // Of runt
 void find_nan(Bench *bench, Profile *profile);
 void check_observed(Bench *bench, Profile *profile);
 
+// As for dim_evaluate: the sizes that depend on data, as the run gave them. `profile` owns them.
+const int64_t *observed_sizes(Bench *bench, Profile *profile);
+
 // The arrays in --input files, each with the input that it is for.
 typedef struct {
     VEC(Arrays) files;

@@ -198,28 +198,3 @@ void explain_failure(Bench *bench, bool is_loaded, Profile *profile)
                  blames_data ? " (The inputs were made up; give real ones with --input.)" : "",
                  !fails_again && is_loaded ? " (It runs with --optimize none.)" : "");
 }
-
-void check_observed(Bench *bench, Profile *profile)
-{
-    const Inference *inference = bench->document->inference;
-    for (uint32_t i = 0; i < profile->kernels.count; i++) {
-        const Kernel *kernel = &profile->kernels.items[i];
-        ValueId value = kernel->output_node == NO_ID
-                            ? NO_ID
-                            : node_output(bench->model, kernel->output_node, 0);
-        const Fact *fact = inference_fact(inference, value);
-        if (!*kernel->output || !fact->elem || !fact_is_static(inference->pool, fact))
-            continue;
-        Text expected = {0};
-        fact_write(inference->pool, fact, &expected);
-        if (strcmp(expected.data, kernel->output) != 0)
-            findings_add(&profile->findings, SEVERITY_WARNING, "observed-shape",
-                         kernel->output_node, value,
-                         "The runtime gave %s here, where onnxtop infers %s. %s", kernel->output,
-                         expected.data,
-                         fact->trust == TRUST_DECLARED
-                             ? "The file's declared shape is wrong."
-                             : "One of the two departs from the specification; please report it.");
-        free(expected.data);
-    }
-}

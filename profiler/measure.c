@@ -136,6 +136,7 @@ static uint32_t run_traced(Measurer *measurer, void *session)
 static void name_kernels(Bench *bench, Profile *profile)
 {
     const Dim *flops = document_costs(bench->document)->flops;
+    const int64_t *sizes = observed_sizes(bench, profile);
     for (uint32_t i = 0; i < profile->kernels.count; i++) {
         Kernel *kernel = &profile->kernels.items[i];
         // The helpers of a group, such as the Reshapes around a Gemm, do none of its arithmetic.
@@ -143,8 +144,9 @@ static void name_kernels(Bench *bench, Profile *profile)
             kernel->kind == KERNEL_WORK &&
             op_family(&(Op){.type = str_of(kernel->op), .function = NO_ID}) != FAMILY_LAYOUT;
         FOR_IDS (node, computes ? kernel->sources : (IdList){0}) {
-            kernel->flops +=
-                fmax(document_estimate(bench->document, flops[node]), 0) * kernel->calls;
+            int64_t count;
+            if (dim_evaluate(bench->document->inference->pool, flops[node], sizes, &count))
+                kernel->flops += (double)count * kernel->calls;
             // The trace leaves out weights that the runtime has repacked.
             FOR_IDS (operand, node_inputs(bench->model, node)) {
                 ValueId value = value_source(bench->model, operand);

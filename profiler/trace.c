@@ -212,7 +212,7 @@ static void add_up(const Trace *trace, Profile *profile)
         if (!event->is_counted || event->kernel == NO_ID)
             continue;
         profile->kernels.items[event->kernel].host_us += event->duration_us * share;
-        profile->kernels.items[event->kernel].calls += share;
+        profile->kernels.items[event->kernel].calls++;
         if (event->parent != NO_ID && trace->events.items[event->parent].kernel != NO_ID)
             profile->kernels.items[trace->events.items[event->parent].kernel].host_us -=
                 event->duration_us * share;
@@ -220,6 +220,8 @@ static void add_up(const Trace *trace, Profile *profile)
     for (uint32_t i = 0; i < profile->kernels.count; i++) {
         Kernel *kernel = &profile->kernels.items[i];
         kernel->time_us = kernel->host_us = fmax(kernel->host_us, 0);
+        kernel->calls /=
+            GREATER(trace->runs_us.count, 1); // Summed shares would miss a whole number.
         kernel->moved_bytes *= kernel->calls;
     }
 }

@@ -55,6 +55,23 @@ static void all_time_has_sources_and_fusions_are_groups(UNUSED void **state)
     arena_free(&arena);
 }
 
+static void a_size_that_depends_on_data_is_costed_as_it_ran(UNUSED void **state)
+{
+    fixture_save("found.onnx",
+                 "in x f32[7]; e = Exp(x); found = NonZero(e); row = Cast(found) to=1; "
+                 "column = Transpose(row); y = MatMul(column, row); out y f32;");
+    fixture_run(0, "onnxtop profile found.onnx " QUICKLY " --optimize none --save found.json");
+    json_t *saved = json_load_file("found.json", 0, NULL), *kernel;
+    size_t index;
+    double flops = 0;
+    json_array_foreach (json_object_get(saved, "kernels"), index, kernel) {
+        if (!strcmp(json_string_value(json_object_get(kernel, "op")), "MatMul"))
+            flops += json_number_value(json_object_get(kernel, "flops"));
+    }
+    assert_int_equal(flops, 2 * 7 * 7);
+    json_decref(saved);
+}
+
 static void failures_land_on_their_nodes(UNUSED void **state)
 {
     fixture_save("kernels.onnx", "in x f64[2]; in h u16[2]; a = Atanh(x); b = Acosh(a); c = "
@@ -189,6 +206,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_heavy_node_is_on_top_even_inside_a_function),
         cmocka_unit_test(all_time_has_sources_and_fusions_are_groups),
+        cmocka_unit_test(a_size_that_depends_on_data_is_costed_as_it_ran),
         cmocka_unit_test(failures_land_on_their_nodes),
         cmocka_unit_test(a_death_on_either_side_leaves_nothing_behind),
         cmocka_unit_test(inputs_are_read_in_any_layout),

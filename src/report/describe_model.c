@@ -176,10 +176,10 @@ void describe_profile(Document *document, Lines *lines)
         ->tone = TONE_HEADING;
     if (latency->runs)
         lines_add(lines, 0, NO_ID,
-                  "Latency  %s median, %s p95, %s to %s in %s runs with no profiler",
+                  "Latency  %s median, %s p95, %s to %s in %s run%s with no profiler",
                   human_time(latency->median).text, human_time(latency->p95).text,
                   human_time(latency->least).text, human_time(latency->most).text,
-                  human_count(latency->runs).text);
+                  human_count(latency->runs).text, plural(latency->runs));
     if (profile->kernels.count)
         describe_providers(profile, lines);
     if (profile->has_gpu_times)
@@ -194,11 +194,11 @@ void describe_profile(Document *document, Lines *lines)
             profile->dropped_records);
     if (profile->traced_runs && latency->runs)
         lines_add(lines, 0, NO_ID,
-                  "Tracing  makes a run %s (%+.0f%%), over %s runs; a kernel's time includes 1-2 "
+                  "Tracing  makes a run %s (%+.0f%%), over %s run%s; a kernel's time includes 1-2 "
                   "\xC2\xB5s of that",
                   human_time(profile->traced_us).text,
                   100 * (profile->traced_us / fmax(latency->median, 1e-9) - 1),
-                  human_count(profile->traced_runs).text)
+                  human_count(profile->traced_runs).text, plural(profile->traced_runs))
             ->tone = TONE_FAINT;
     if (profile->setup_us > 0)
         lines_add(lines, 0, NO_ID, "Session  made in %s; peak memory %s",

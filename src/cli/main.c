@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 // A mapped file that shrinks, as when the model is exported again, faults on the next read.
@@ -61,9 +62,11 @@ int main(int argc, char **argv)
 {
     signal(SIGBUS, end_on_changed_file);
     signal(SIGXFSZ, SIG_IGN); // A file that grows past a limit is then an ordinary write error.
-    if (argc > 2 && !strcmp(argv[1], "--worker"))
+    if (argc > 2 && !strcmp(argv[1], "--worker")) {
+        prctl(PR_SET_NAME, "onnxtop-worker"); // Else `top` calls it "exe".
         _exit((strcmp(argv[2], "layout") ? profile_worker_main : layout_worker_main)(argc - 2,
                                                                                      argv + 2));
+    }
     Options options;
     Run run = {&options, .page = standard_page()};
     int status = options_parse(&options, argc, argv, &run.error) ? dispatch(&run) : EXIT_UNUSABLE;

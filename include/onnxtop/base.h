@@ -162,6 +162,7 @@ static inline const char *text_cstr(const Text *text)
 
 // Writes control characters, direction marks and stray bytes as escapes such as \x1b.
 void text_add_safe(Text *text, Str untrusted);
+bool str_is_plain(Str s);                      // All printable ASCII.
 void text_add_utf8(Text *text, Str untrusted); // Only replaces stray bytes, by U+FFFD.
 // A text file as UTF-8 with no byte order mark. UTF-16, which PowerShell writes, goes in `decoded`.
 Str text_decode(Str file, Text *decoded);

@@ -37,7 +37,7 @@ static size_t columns_of(Character c)
 }
 
 // Names are nearly always plain ASCII, which this loop checks many bytes at a time.
-static bool is_plain(Str s)
+bool str_is_plain(Str s)
 {
     uint8_t is_odd = 0;
     for (size_t at = 0; at < s.length; at++)
@@ -48,7 +48,7 @@ static bool is_plain(Str s)
 void text_add_safe(Text *text, Str untrusted)
 {
     size_t copied = 0;
-    for (size_t at = is_plain(untrusted) ? untrusted.length : 0; at < untrusted.length;) {
+    for (size_t at = str_is_plain(untrusted) ? untrusted.length : 0; at < untrusted.length;) {
         Character c = character_at(untrusted, at);
         if (!is_printable(c.code)) {
             text_add_str(text, str_slice(untrusted, copied, at));
@@ -95,7 +95,7 @@ Str text_decode(Str file, Text *decoded)
 
 size_t str_columns(Str safe)
 {
-    size_t columns = is_plain(safe) ? safe.length : 0;
+    size_t columns = str_is_plain(safe) ? safe.length : 0;
     for (size_t at = columns; at < safe.length;) {
         Character c = character_at(safe, at);
         columns += columns_of(c);
@@ -154,7 +154,7 @@ void text_add_fitted(Text *text, Str untrusted, size_t columns, Cut cut)
 
 const char *arena_safe(Arena *arena, Str s)
 {
-    if (s.length <= NAME_COLUMNS_IN_MESSAGES && is_plain(s))
+    if (s.length <= NAME_COLUMNS_IN_MESSAGES && str_is_plain(s))
         return arena_string(arena, s);
     Text text = {0};
     text_add_fitted(&text, s, NAME_COLUMNS_IN_MESSAGES, CUT_MIDDLE);

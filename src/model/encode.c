@@ -56,7 +56,17 @@ void put_message(Message *message, uint32_t tag, Message *inner)
         VEC_PUSH(message->splices, inner->splices.items[i]);
     }
     message->spliced_bytes += inner->spliced_bytes;
-    text_add_str(&message->bytes, text_str(&inner->bytes));
+    size_t head = message->bytes.length, tail = inner->bytes.length;
+    if (tail > GREATER(head, SPLICED_BYTES)) { // A whole graph moves up, so it is not held twice.
+        Text joined = inner->bytes;
+        text_add_repeated(&joined, 0, head);
+        memmove(joined.data + head, joined.data, tail);
+        memcpy(joined.data, text_cstr(&message->bytes), head);
+        inner->bytes = message->bytes;
+        message->bytes = joined;
+    } else {
+        text_add_str(&message->bytes, text_str(&inner->bytes));
+    }
     message_free(inner);
 }
 

@@ -7,12 +7,11 @@ enum { LISTED_IDS = 1000, LISTED_OPERANDS = 32 };
 
 json_t *json_of_str(Str text)
 {
-    json_t *json = json_stringn(text.length ? text.data : "", text.length);
-    if (json)
-        return json;
+    if (str_is_plain(text))
+        return json_stringn_nocheck(text.length ? text.data : "", text.length);
     Text valid = {0};
     text_add_utf8(&valid, text);
-    json = json_stringn(valid.data, valid.length);
+    json_t *json = json_stringn(valid.data, valid.length);
     free(valid.data);
     return json;
 }

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.21...3.31)
 project(onnxtop VERSION 0.1.0 DESCRIPTION "htop for ONNX models" LANGUAGES C)
 
 option(ONNXTOP_TESTS "Build the tests (needs cmocka and libvterm)" OFF)

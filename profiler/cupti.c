@@ -32,6 +32,12 @@ SAME_PLACE(KernelRecord, CUpti_ActivityKernel10, name);
 SAME_PLACE(CopyRecord, CUpti_ActivityMemcpy6, bytes);
 SAME_PLACE(CopyRecord, CUpti_ActivityMemcpy6, correlationId);
 #endif
+#if CUPTI_API_VERSION >= 130500
+SAME_PLACE(KernelRecord, CUpti_ActivityKernel13, start);
+SAME_PLACE(KernelRecord, CUpti_ActivityKernel13, name);
+SAME_PLACE(CopyRecord, CUpti_ActivityMemcpy7, correlationId);
+SAME_PLACE(CUpti_ActivityMemset4, CUpti_ActivityMemset5, correlationId);
+#endif
 
 // Libraries such as cuDNN call the driver directly, so both kinds of call are needed.
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,

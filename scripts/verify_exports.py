@@ -73,7 +73,11 @@ def run_misses(tool: str, path: Path, folder: Path) -> Iterator[str]:
         yield "less than 99% attributed"
     yield from (f["message"] for f in profile["findings"] if f["code"] == "observed-shape")
     sizes = ["--dim", profile["sizes"]] if profile["sizes"] else []
-    truth = every_value(path, ask(tool, "info", path, *sizes)["inputs"])
+    try:
+        truth = every_value(path, ask(tool, "info", path, *sizes)["inputs"])
+    except Exception as error:  # noqa: BLE001 - the runtime has its own kinds
+        yield f"not compared, since the original fails on random inputs: {error}"
+        return
     count = ask(tool, "info", path)["nodes"]
     cuts = [["--around", f"#{random.randrange(count)}"] for _ in range(CUTS_PER_MODEL)]
     for words in [*cuts, ["--simplify"], ["--simplify", *sizes], ["--fix"]]:

@@ -6,6 +6,13 @@
 #ifdef ONNXTOP_HAS_CUPTI
 #include <cupti_activity.h>
 #include <cupti_version.h>
+#if CUPTI_API_VERSION >= 130000
+typedef CUpti_ActivityKernel10 NewerKernel;
+typedef CUpti_ActivityMemcpy6 NewerCopy;
+#else
+typedef CUpti_ActivityKernel9 NewerKernel;
+typedef CUpti_ActivityMemcpy5 NewerCopy;
+#endif
 #endif
 
 #define START_NS 1800000000000000000u
@@ -107,27 +114,27 @@ static void many_short_kernels_are_bound_by_launches(UNUSED void **state)
 
 static void records_decode_from_the_toolkits_own_structs(UNUSED void **state)
 {
-#if defined(ONNXTOP_HAS_CUPTI) && CUPTI_API_VERSION >= 130000
+#ifdef ONNXTOP_HAS_CUPTI
     Activity activity = {0};
-    collector_decode(&(CUpti_ActivityKernel10){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                               .start = 5,
-                                               .end = 9,
-                                               .correlationId = 3,
-                                               .name = "_Z4spinPfi",
-                                               .gridX = 2,
-                                               .blockZ = 4,
-                                               .registersPerThread = 32,
-                                               .streamId = 7},
+    collector_decode(&(NewerKernel){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                    .start = 5,
+                                    .end = 9,
+                                    .correlationId = 3,
+                                    .name = "_Z4spinPfi",
+                                    .gridX = 2,
+                                    .blockZ = 4,
+                                    .registersPerThread = 32,
+                                    .streamId = 7},
                      &activity);
     collector_decode(
         &(CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = "untimed"},
         &activity);
-    collector_decode(&(CUpti_ActivityMemcpy6){.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
-                                              .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
-                                              .bytes = 64,
-                                              .start = 1,
-                                              .end = 2,
-                                              .correlationId = 4},
+    collector_decode(&(NewerCopy){.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                  .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+                                  .bytes = 64,
+                                  .start = 1,
+                                  .end = 2,
+                                  .correlationId = 4},
                      &activity);
     collector_decode(&(CUpti_ActivityMemset4){.kind = CUPTI_ACTIVITY_KIND_MEMSET,
                                               .bytes = 16,

@@ -30,23 +30,33 @@ void check_observed(Bench *bench, Profile *profile)
     }
 }
 
+// `dim` with its one symbol at `size`; -1 if that is not known.
+static int64_t dim_when(const DimPool *pool, Dim dim, uint32_t symbol, int64_t size, int64_t *sizes)
+{
+    int64_t result;
+    sizes[symbol] = size;
+    bool is_known = dim_evaluate(pool, dim, sizes, &result);
+    sizes[symbol] = -1;
+    return is_known && result >= 0 ? result : -1;
+}
+
 // Sets the one symbol of `dim`, if the dimension grows with it in equal steps.
 static void solve(const DimPool *pool, Dim dim, int64_t seen, int64_t *sizes)
 {
     IdVec symbols = {0};
     dim_list_symbols(pool, dim, &symbols);
-    int64_t *size = symbols.count == 1 ? &sizes[symbols.items[0]] : NULL, at[3], result;
+    uint32_t symbol = symbols.count == 1 ? symbols.items[0] : NO_ID;
     free(symbols.items);
-    if (!size || *size >= 0)
+    if (symbol == NO_ID || sizes[symbol] >= 0)
         return;
-    bool is_linear = true;
-    for (*size = 1; *size <= 3; ++*size)
-        is_linear =
-            is_linear && dim_evaluate(pool, dim, sizes, &at[*size - 1]) && at[*size - 1] >= 0;
-    is_linear = is_linear && at[1] > at[0] && at[2] - at[1] == at[1] - at[0] && seen >= at[0];
-    *size = is_linear ? 1 + (seen - at[0]) / (at[1] - at[0]) : -1;
-    if (is_linear && (!dim_evaluate(pool, dim, sizes, &result) || result != seen))
-        *size = -1;
+    int64_t first = dim_when(pool, dim, symbol, 1, sizes),
+            second = dim_when(pool, dim, symbol, 2, sizes);
+    if (first < 0 || second <= first || seen < first ||
+        dim_when(pool, dim, symbol, 3, sizes) - second != second - first)
+        return;
+    int64_t size = 1 + (seen - first) / (second - first);
+    if (dim_when(pool, dim, symbol, size, sizes) == seen)
+        sizes[symbol] = size;
 }
 
 const int64_t *observed_sizes(Bench *bench, Profile *profile)

@@ -220,8 +220,7 @@ static void add_up(const Trace *trace, Profile *profile)
     for (uint32_t i = 0; i < profile->kernels.count; i++) {
         Kernel *kernel = &profile->kernels.items[i];
         kernel->time_us = kernel->host_us = fmax(kernel->host_us, 0);
-        kernel->calls /=
-            GREATER(trace->runs_us.count, 1); // Summed shares would miss a whole number.
+        kernel->calls /= trace->runs_us.count; // Summed shares would miss a whole number.
         kernel->moved_bytes *= kernel->calls;
     }
 }

@@ -24,6 +24,15 @@ void browser_say(Browser *browser, Tone tone, const char *format, ...)
     free(raw.data);
 }
 
+static void suspend(Browser *browser)
+{
+    if (browser->profiling)
+        profiling_pause(browser->profiling, true);
+    terminal_suspend();
+    if (browser->profiling)
+        profiling_pause(browser->profiling, browser->is_paused);
+}
+
 // False once the terminal has gone, as when an SSH connection drops.
 static bool wait_for_news(Browser *browser)
 {
@@ -39,26 +48,14 @@ static bool wait_for_news(Browser *browser)
     char drained[64];
     while (read(browser->terminal.wake[0], drained, sizeof drained) > 0)
         continue;
+    if (terminal_is_told_to_suspend())
+        suspend(browser);
     return !(sources[0].revents & (POLLHUP | POLLERR | POLLNVAL));
-}
-
-static void suspend(Browser *browser)
-{
-    if (browser->profiling)
-        profiling_pause(browser->profiling, true);
-    terminal_suspend();
-    if (browser->profiling)
-        profiling_pause(browser->profiling, browser->is_paused);
 }
 
 static void serve(Browser *browser)
 {
     do {
-        if (terminal_is_told_to_suspend()) {
-            suspend(browser);
-            if (!file_is_unchanged(&browser->model->file, &browser->fatal))
-                return;
-        }
         for (int key; !browser->must_quit && (key = getch()) != ERR;)
             browser_key(browser, key);
         collect_work(browser);

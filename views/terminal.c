@@ -31,23 +31,28 @@ void browser_restore_terminal(void)
     tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
 }
 
+static void wake_event_loop(void)
+{
+    UNUSED ssize_t written = write(rescue.wake, "", 1);
+}
+
 static void quit_on_signal(UNUSED int number)
 {
     rescue.must_quit = true;
-    UNUSED ssize_t written = write(rescue.wake, "", 1);
+    wake_event_loop();
 }
 
 static void suspend_on_signal(UNUSED int number)
 {
     rescue.must_suspend = true;
-    UNUSED ssize_t written = write(rescue.wake, "", 1);
+    wake_event_loop();
 }
 
 // Curses only notes a resize, which the event loop would miss if it had just gone to wait.
 static void wake_on_resize(int number)
 {
     rescue.tell_curses_of_resize(number);
-    UNUSED ssize_t written = write(rescue.wake, "", 1);
+    wake_event_loop();
 }
 
 static void restore_and_die(int number)

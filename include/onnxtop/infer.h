@@ -28,6 +28,10 @@ void bindings_add_dim(Bindings *bindings, Str name, int64_t size);
 void bindings_add_shape(Bindings *bindings, Str input, Ints shape);
 void bindings_append(Bindings *bindings, const Bindings *more);
 void bindings_free(Bindings *bindings);
+static inline bool bindings_are_given(const Bindings *bindings)
+{
+    return bindings->dims.count || bindings->shapes.count;
+}
 
 // ---- What is known of a value ----
 

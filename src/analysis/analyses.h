@@ -24,6 +24,8 @@ void add_origins(Document *document, Findings *findings);
 void add_size_advice(Document *document, Findings *findings);
 void condense_findings(const Model *model, Findings *findings); // Sorts, and merges those alike.
 
+// The inference with the given sizes set aside, since constraints exist only over symbols.
+const Inference *document_free_sizes(Document *document);
 uint32_t only_symbol(const Inference *inference, const Constraint *constraint); // Or NO_ID.
 int64_t given_size(const Document *document, const Symbol *symbol); // -1 if the user gave none.
 // "LEAD height=30; the nearest that work are 28 and 32.", for a constraint on one symbol. NULL if

@@ -161,7 +161,7 @@ static void check_branches(Document *document, Findings *findings)
             human_count(nodes.count).text, plural(nodes.count),
             in_functions ? arena_printf(&findings->arena, " (%u in functions)", in_functions) : "",
             nodes.count == 1 ? "s" : "",
-            document->bindings.dims.count + document->bindings.shapes.count ? " at these sizes"
+            bindings_are_given(&document->bindings) ? " at these sizes"
             : document->inference->input_dims.count ? " for inputs that are not empty"
                                                     : "")
             ->nodes = nodes;

@@ -13,6 +13,7 @@ struct Computed {
     Findings own, all; // `all` adds those of the profile and the weights.
     uint32_t *node_finding;
     WeightId *twins;
+    Inference *free_sizes;
     int64_t *example_sizes;
     double *module_us, *op_us;
     bool has_repeats, has_own, has_all;
@@ -76,6 +77,7 @@ void document_free(Document *document)
     groups_free(&computed->op_nodes);
     findings_free(&computed->own);
     findings_free(&computed->all);
+    inference_free(computed->free_sizes);
     free(computed);
     inference_free(document->inference);
     bindings_free(&document->bindings);
@@ -139,6 +141,16 @@ const WeightId *document_twins(Document *document)
     if (!document->computed->twins && document->stats)
         document->computed->twins = weights_find_twins(document->model, document->stats);
     return document->computed->twins;
+}
+
+const Inference *document_free_sizes(Document *document)
+{
+    if (!bindings_are_given(&document->bindings))
+        return document->inference;
+    if (!document->computed->free_sizes) // Only a binding or a cancellation can make this fail.
+        document->computed->free_sizes =
+            infer_model(document->model, &(Bindings){0}, NULL, &(Error){0});
+    return document->computed->free_sizes;
 }
 
 static const Findings *own_findings(Document *document)

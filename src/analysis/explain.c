@@ -300,12 +300,7 @@ void explain_error(Document *document, Str text, Explanation *explanation)
                    str_slice(text, text.length - LESSER(text.length, MOST_TEXT_BYTES), text.length),
                    .numbered = NO_ID};
     read_clues(&clues);
-    // Constraints exist only over symbols, so given sizes are set aside to find them.
-    Error unused;
-    Inference *own = document->bindings.dims.count + document->bindings.shapes.count
-                         ? infer_model(model, &(Bindings){0}, NULL, &unused)
-                         : NULL;
-    const Inference *free_sizes = own ? own : document->inference;
+    const Inference *free_sizes = document_free_sizes(document);
     uint32_t *scores = ALLOCATE(uint32_t, model->nodes.count), best = 0, ties = 0;
     score_nodes(&clues, free_sizes, scores);
     for (NodeId node = 0; node < model->nodes.count; node++)
@@ -325,7 +320,6 @@ void explain_error(Document *document, Str text, Explanation *explanation)
                 : "");
         add_cause(&clues, free_sizes, explanation->nodes.items[0], &explanation->cause);
     }
-    inference_free(own);
     free(scores);
     free(clues.scores.items);
     interner_free(&clues.words);

@@ -118,9 +118,9 @@ static bool read_op(Reader *reader, Str text)
 
 static bool read_module(Reader *reader, Str text)
 {
-    bool is_literal = unquote(&text),
-         *all = reader->term->modules =
-             match_modules(reader, is_literal ? text : str_split(&text, ','), false);
+    bool is_literal = unquote(&text);
+    bool *all = match_modules(reader, is_literal ? text : str_split(&text, ','), false);
+    reader->term->modules = all;
     for (uint32_t listed = 1; all && !is_literal && text.length; listed++) {
         if (listed == MOST_TERMS)
             return error_set(reader->error, "in: may list %d modules at most", MOST_TERMS);

@@ -61,16 +61,8 @@ static void advise(const Document *document, const Inference *free_sizes, Findin
 
 void add_size_advice(Document *document, Findings *findings)
 {
-    // Constraints exist only over symbols, so the given sizes are set aside to find them.
-    Inference *free_sizes = NULL;
-    bool has_sizes = document->bindings.dims.count + document->bindings.shapes.count;
-    for (uint32_t i = 0; i < findings->list.count && has_sizes; i++) {
-        if (strcmp(findings->list.items[i].code, "shape-mismatch") != 0)
-            continue;
-        if (!free_sizes &&
-            !(free_sizes = infer_model(document->model, &(Bindings){0}, NULL, &(Error){0})))
-            return;
-        advise(document, free_sizes, &findings->list.items[i], &findings->arena);
-    }
-    inference_free(free_sizes);
+    for (uint32_t i = 0; i < findings->list.count && bindings_are_given(&document->bindings); i++)
+        if (!strcmp(findings->list.items[i].code, "shape-mismatch"))
+            advise(document, document_free_sizes(document), &findings->list.items[i],
+                   &findings->arena);
 }

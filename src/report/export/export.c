@@ -51,7 +51,7 @@ static bool export_model(Document *document, const Selection *selection,
         plan_whole(&plan, document->model);
     else
         plan_cut(&plan, sound, ids_of(selection->nodes), selection->has_end);
-    if (selection->is_whole && document->bindings.dims.count + document->bindings.shapes.count)
+    if (selection->is_whole && bindings_are_given(&document->bindings))
         plan_fix_sizes(&plan, document->inference);
     if (options->simplifies)
         plan_simplify(&plan, inference, log);
